@@ -1,0 +1,188 @@
+//! An eight-wide tree of triangles, and its traversal. `shaders/bvh.wgsl` reads the same records.
+
+use std::mem::MaybeUninit;
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
+use glam::Vec3;
+
+use super::Bounds;
+
+/// Set in a child's index where it is a [`Packet`].
+pub(super) const LEAF: u32 = 1 << 31;
+/// The builder keeps the tree shallow enough for this many waiting children.
+pub(super) const STACK: usize = 160;
+
+/// Eight boxes. An unused one is inside out, so that no ray enters it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub(crate) struct Node {
+    /// Low x, y and z, then high x, y and z.
+    pub faces: [[f32; 8]; 6],
+    pub children: [u32; 8],
+}
+
+/// Eight triangles, each as three planes `(x, y, z, offset)`: its own, and two that give barycentric
+/// coordinates (Havel and Herout, 2010). An unused one is all zero, which no ray hits.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub(crate) struct Packet {
+    pub planes: [[f32; 8]; 12],
+    pub triangles: [u32; 8],
+}
+
+/// Where a ray meets a triangle.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Contact {
+    /// Along the ray, in metres.
+    pub distance: f32,
+    /// The index that the triangle had when the tree was built.
+    pub triangle: u32,
+}
+
+/// Casts rays at two-sided triangles. It is watertight: each triangle is widened by more than
+/// rounding can move a ray, so none slips between neighbours.
+pub struct Bvh {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) packets: Vec<Packet>,
+    /// The most children that can wait on a traversal's stack.
+    pub(crate) stack_size: usize,
+    pub(super) bounds: Bounds,
+    pub(super) clearance: f32,
+    pub(super) simd: Level,
+}
+
+impl Bvh {
+    /// The box round all the triangles.
+    pub fn bounds(&self) -> Bounds {
+        self.bounds
+    }
+
+    /// How far from a surface a ray must start, in metres, to be sure of which side it is on.
+    pub fn clearance(&self) -> f32 {
+        self.clearance
+    }
+
+    /// The first triangle within `reach` along a unit direction. A ray that starts on a triangle hits it.
+    pub fn cast(&self, origin: Vec3, direction: Vec3, reach: f32) -> Option<Contact> {
+        dispatch!(self.simd, simd => self.traverse::<_, false>(simd, origin, direction, reach))
+    }
+
+    /// Whether no triangle is between two points.
+    pub fn is_clear(&self, from: Vec3, to: Vec3) -> bool {
+        let (direction, reach) = (to - from).normalize_and_length();
+        dispatch!(self.simd, simd => self.traverse::<_, true>(simd, from, direction, reach)).is_none()
+    }
+
+    /// Visits each triangle that may touch a box, and some near it. A long one may be visited twice.
+    pub fn near(&self, region: Bounds, mut visit: impl FnMut(u32)) {
+        let mut waiting = vec![0];
+        while let Some(index) = waiting.pop() {
+            if index & LEAF == 0 {
+                let node = &self.nodes[index as usize];
+                waiting.extend((0..8).filter(|&i| node.child_bounds(i).overlaps(region)).map(|i| node.children[i]));
+            } else {
+                let triangles = self.packets[(index & !LEAF) as usize].triangles;
+                triangles.into_iter().filter(|&t| t != u32::MAX).for_each(&mut visit);
+            }
+        }
+    }
+
+    /// With `ANY`, stops at the first triangle that it finds, which may not be the nearest.
+    #[inline(always)]
+    fn traverse<S: Simd, const ANY: bool>(
+        &self,
+        simd: S,
+        origin: Vec3,
+        direction: Vec3,
+        mut reach: f32,
+    ) -> Option<Contact> {
+        let (o, d) = (origin.to_array(), direction.to_array());
+        // A finite reciprocal keeps 0 x infinity out of the box test.
+        let inverse = direction.abs().max(Vec3::splat(1e-18)).copysign(direction).recip().to_array();
+        let near = [0, 1, 2].map(|axis| if inverse[axis] < 0.0 { axis + 3 } else { axis });
+        let far = [0, 1, 2].map(|axis| if inverse[axis] < 0.0 { axis } else { axis + 3 });
+        let shift = [0, 1, 2].map(|axis| -o[axis] * inverse[axis]);
+        let zero = f32x8::splat(simd, 0.0);
+
+        // Entry distance in the high half, child in the low: positive floats sort as integers do.
+        let mut stack = [MaybeUninit::<u64>::uninit(); STACK];
+        let mut height = 0;
+        // SAFETY: every call below reads an index under `height`, and all of those have been written.
+        let read = |slot: &MaybeUninit<u64>| unsafe { slot.assume_init() };
+        let (mut index, mut found) = (0, u32::MAX);
+        'tree: loop {
+            if index & LEAF == 0 {
+                let node = &self.nodes[index as usize];
+                let (mut enter, mut leave) = (zero, f32x8::splat(simd, reach));
+                for axis in 0..3 {
+                    enter = f32x8::load_array_ref(simd, &node.faces[near[axis]])
+                        .mul_add(inverse[axis], shift[axis])
+                        .max(enter);
+                    leave = f32x8::load_array_ref(simd, &node.faces[far[axis]])
+                        .mul_add(inverse[axis], shift[axis])
+                        .min(leave);
+                }
+                let mut entered = enter.simd_le(leave).to_bitmask() as u32;
+                if entered.is_power_of_two() {
+                    index = node.children[entered.trailing_zeros() as usize & 7];
+                    continue;
+                }
+                let (enter, base) = (enter.to_array(), height);
+                while entered != 0 {
+                    let lane = entered.trailing_zeros() as usize & 7;
+                    entered &= entered - 1;
+                    let entry = u64::from(enter[lane].to_bits()) << 32 | u64::from(node.children[lane]);
+                    let mut at = height;
+                    while !ANY && at > base && read(&stack[at - 1]) < entry {
+                        stack[at] = stack[at - 1];
+                        at -= 1;
+                    }
+                    stack[at].write(entry);
+                    height += 1;
+                }
+            } else {
+                let packet = &self.packets[(index & !LEAF) as usize];
+                let p = &packet.planes;
+                let (mut gap, mut rate) = (f32x8::load_array_ref(simd, &p[3]), zero);
+                for axis in 0..3 {
+                    let normal = f32x8::load_array_ref(simd, &p[axis]);
+                    (gap, rate) = (normal.mul_add(o[axis], gap), normal.mul_add(-d[axis], rate));
+                }
+                let t = gap / rate;
+                let (mut u, mut v) = (f32x8::load_array_ref(simd, &p[7]), f32x8::load_array_ref(simd, &p[11]));
+                for axis in 0..3 {
+                    let point = t.mul_add(d[axis], o[axis]);
+                    u = f32x8::load_array_ref(simd, &p[4 + axis]).mul_add(point, u);
+                    v = f32x8::load_array_ref(simd, &p[8 + axis]).mul_add(point, v);
+                }
+                let inside = t.simd_ge(zero) & t.simd_lt(reach) & u.min(v).simd_ge(zero) & (u + v).simd_le(1.0);
+                if inside.any_true() {
+                    let t = inside.select(t, f32x8::splat(simd, f32::MAX));
+                    reach = t.reduce_min();
+                    found = packet.triangles[t.simd_eq(reach).to_bitmask().trailing_zeros() as usize & 7];
+                    if ANY {
+                        break;
+                    }
+                }
+            }
+            while height > 0 {
+                height -= 1;
+                let entry = read(&stack[height]);
+                if f32::from_bits((entry >> 32) as u32) <= reach {
+                    index = entry as u32;
+                    continue 'tree;
+                }
+            }
+            break;
+        }
+        (found != u32::MAX).then_some(Contact { distance: reach, triangle: found })
+    }
+}
+
+impl Node {
+    fn child_bounds(&self, child: usize) -> Bounds {
+        let corner = |first: usize| Vec3::from_array([0, 1, 2].map(|axis| self.faces[first + axis][child]));
+        Bounds { min: corner(0), max: corner(3) }
+    }
+}

@@ -1,0 +1,13 @@
+//! Real-time sound propagation for games.
+
+pub mod units;
+
+pub mod geometry;
+
+pub mod scene;
+
+pub mod cells;
+
+pub mod snapshot;
+
+pub mod render;

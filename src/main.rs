@@ -1,0 +1,2 @@
+//! The `nextroom` command.
+fn main() {}

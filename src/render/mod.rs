@@ -1,0 +1,1 @@
+//! Turns snapshots and dry sound into samples.

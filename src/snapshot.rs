@@ -1,0 +1,94 @@
+//! What the simulation hands to the renderer: how each source sounds at the listener, in physical terms.
+
+use glam::{Quat, Vec3};
+
+use crate::units::{Energy, Seconds};
+
+/// How many spans of time an [`Envelope`] has.
+pub const TIME_BINS: usize = 32;
+
+/// The length of the first four bins together. Each later four are twice as long, and the last ends at 10.2 s.
+const FIRST_OCTAVE: f32 = 0.04;
+
+/// When a bin starts. `bin` may be [`TIME_BINS`], for the end of the last.
+pub const fn bin_start(bin: usize) -> Seconds {
+    Seconds(FIRST_OCTAVE * ((1 << (bin / 4)) as f32 * (1.0 + (bin % 4) as f32 / 4.0) - 1.0))
+}
+
+/// The bin that holds a time. It is [`TIME_BINS`] or more past the end.
+#[inline(always)]
+pub fn bin_at(time: Seconds) -> usize {
+    // A float's exponent and first two mantissa bits count quarters of an octave.
+    let scaled = 1.0 + time.0.max(0.0) * (1.0 / FIRST_OCTAVE);
+    ((scaled.to_bits() - 1f32.to_bits()) >> 21) as usize
+}
+
+/// The energy that arrives within each time bin.
+pub type Envelope = [Energy; TIME_BINS];
+
+/// The game's name for a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+pub struct SourceId(pub u32);
+
+/// Sound that is heard on its own: the direct sound, or one reflection.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Arrival {
+    /// The same for as long as this is the same path, so that the renderer glides rather than fades.
+    pub path: u64,
+    /// Since emission.
+    pub delay: Seconds,
+    /// What arrives, all losses included.
+    pub energy: Energy,
+    /// The unit vector from the listener toward where the sound comes from, in the level's axes.
+    pub direction: Vec3,
+}
+
+/// All of a source's sound that isn't an [`Arrival`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reverberation {
+    /// Changes whenever the other fields do, so that work on them can be kept.
+    pub revision: u64,
+    /// From emission to the start of the envelope. Nothing sounds before it.
+    pub onset: Seconds,
+    /// Energy by time after the onset.
+    pub envelope: Envelope,
+    /// The energy-weighted mean of the directions that it comes from, in the level's axes. Its length
+    /// is 1 for sound that all comes out of one far door, and 0 for a diffuse field.
+    pub direction: Vec3,
+}
+
+/// One source at the listener's ears.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heard {
+    /// Whose sound this is.
+    pub source: SourceId,
+    /// Changes when the source or the listener has jumped. Nothing glides from one epoch to the next.
+    pub epoch: u32,
+    /// In no particular order.
+    pub arrivals: Vec<Arrival>,
+    /// The rest.
+    pub reverberation: Reverberation,
+}
+
+/// The result of one update.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// Turns the head's axes (-Z ahead, +Y up, +X right) into the level's.
+    pub orientation: Quat,
+    /// Every source that exists.
+    pub sources: Vec<Heard>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_bin_holds_the_times_between_its_edges() {
+        for bin in 0..TIME_BINS {
+            let (start, end) = (bin_start(bin).0, bin_start(bin + 1).0);
+            assert_eq!(bin_at(Seconds(start + 1e-4)), bin);
+            assert_eq!(bin_at(Seconds(end - 1e-4)), bin);
+        }
+    }
+}
