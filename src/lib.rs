@@ -6,6 +6,8 @@ pub mod geometry;
 
 pub mod scene;
 
+pub mod sound;
+
 pub mod cells;
 
 pub mod snapshot;

@@ -30,6 +30,24 @@ impl Material {
     }
 }
 
+/// A cell that a designer drew.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlacedCell {
+    /// As the designer named it.
+    pub name: String,
+    /// Relative to the level's origin.
+    pub bounds: Bounds,
+}
+
+/// A portal that a designer drew.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlacedPortal {
+    /// As the designer named it.
+    pub name: String,
+    /// The corners of a flat polygon, in order and in either winding, relative to the level's origin.
+    pub rim: Vec<Vec3>,
+}
+
 /// Two-sided triangles in metres, with +Y up.
 #[derive(Clone, Debug, Default)]
 pub struct Level {
@@ -44,6 +62,10 @@ pub struct Level {
     pub materials: Vec<Material>,
     /// By band, `m` in the share `exp(-m x)` of energy that is left after `x` metres of air.
     pub air: [f32; BANDS],
+    /// Cells that a designer drew.
+    pub placed_cells: Vec<PlacedCell>,
+    /// Portals that a designer drew.
+    pub placed_portals: Vec<PlacedPortal>,
 }
 
 impl Level {

@@ -2,4 +2,4 @@
 
 mod level;
 
-pub use level::{Level, Material};
+pub use level::{Level, Material, PlacedCell, PlacedPortal};

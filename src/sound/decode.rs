@@ -1,0 +1,53 @@
+//! Sound files to mono samples.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use symphonia::core::errors::Error;
+use symphonia::core::formats::TrackType;
+use symphonia::core::io::MediaSourceStream;
+
+use super::clip::{SoundFault, check_length};
+
+/// The mean of a file's channels, and its sample rate. The format is told from the bytes, not from the name.
+pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
+    let file = File::open(path).map_err(SoundFault::Unreadable)?;
+    let stream = MediaSourceStream::new(Box::new(file), Default::default());
+    let mut format = symphonia::default::get_probe()
+        .probe(&Default::default(), stream, Default::default(), Default::default())
+        .map_err(fault)?;
+    let track = format.default_track(TrackType::Audio).ok_or(SoundFault::Empty)?;
+    let codec = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or(SoundFault::Empty)?;
+    let rate = codec.sample_rate.unwrap_or(0);
+    check_length(0, rate)?;
+    let mut decoder = symphonia::default::get_codecs().make_audio_decoder(codec, &Default::default()).map_err(fault)?;
+    let track = track.id;
+
+    let (mut mono, mut interleaved) = (Vec::new(), Vec::<f32>::new());
+    loop {
+        let packet = match format.next_packet() {
+            Ok(Some(packet)) if packet.track_id == track => packet,
+            Ok(Some(_)) => continue,
+            Ok(None) => break,
+            // A recorder that writes to a pipe can't go back to put the true length in the header.
+            Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => break,
+            Err(error) => return Err(fault(error)),
+        };
+        let block = decoder.decode(&packet).map_err(fault)?;
+        let channels = block.spec().channels().count().max(1);
+        check_length((mono.len() + block.frames()) as u64, rate)?;
+        mono.try_reserve(block.frames()).map_err(|_| SoundFault::Memory)?;
+        interleaved.resize(block.samples_interleaved(), 0.0);
+        block.copy_to_slice_interleaved(&mut interleaved);
+        mono.extend(interleaved.chunks_exact(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32));
+    }
+    if mono.is_empty() { Err(SoundFault::Empty) } else { Ok((mono, rate)) }
+}
+
+fn fault(error: Error) -> SoundFault {
+    match error {
+        Error::Unsupported(what) => SoundFault::Format(what.into()),
+        other => SoundFault::Damaged(other.to_string()),
+    }
+}

@@ -1,0 +1,6 @@
+//! Dry sound: clips from files, from a game's own samples, or synthesised.
+
+mod clip;
+mod decode;
+
+pub use clip::{Clip, MAX_CLIP_SECONDS, SAMPLE_RATES, SoundError, SoundFault};
