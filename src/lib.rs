@@ -12,4 +12,12 @@ pub mod cells;
 
 pub mod snapshot;
 
+pub mod trace;
+
+pub mod cache;
+
+pub mod paths;
+
+pub mod simulation;
+
 pub mod render;

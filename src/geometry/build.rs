@@ -47,7 +47,7 @@ impl Bvh {
         let (_, stack_size) = builder.node(root, 0);
         assert!(stack_size <= STACK, "balanced runs bound the depth");
         let (nodes, packets) = (builder.nodes, builder.packets);
-        Self { nodes, packets, stack_size, bounds, clearance: 5e-4 + 4.0 * margin, simd: fearless_simd::Level::new() }
+        Self { nodes, packets, bounds, clearance: 5e-4 + 4.0 * margin, simd: fearless_simd::Level::new() }
     }
 }
 

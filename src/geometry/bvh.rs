@@ -9,9 +9,9 @@ use glam::Vec3;
 use super::Bounds;
 
 /// Set in a child's index where it is a [`Packet`].
-pub(super) const LEAF: u32 = 1 << 31;
+pub(crate) const LEAF: u32 = 1 << 31;
 /// The builder keeps the tree shallow enough for this many waiting children.
-pub(super) const STACK: usize = 160;
+pub(crate) const STACK: usize = 160;
 
 /// Eight boxes. An unused one is inside out, so that no ray enters it.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -45,8 +45,6 @@ pub struct Contact {
 pub struct Bvh {
     pub(crate) nodes: Vec<Node>,
     pub(crate) packets: Vec<Packet>,
-    /// The most children that can wait on a traversal's stack.
-    pub(crate) stack_size: usize,
     pub(super) bounds: Bounds,
     pub(super) clearance: f32,
     pub(super) simd: Level,

@@ -3,10 +3,11 @@
 mod bounds;
 mod build;
 mod bvh;
+pub(crate) mod sampling;
 
 pub use bounds::Bounds;
 pub use bvh::{Bvh, Contact};
-pub(crate) use bvh::{Node, Packet};
+pub(crate) use bvh::{LEAF, Node, Packet, STACK};
 
 use glam::Vec3;
 

@@ -1,0 +1,153 @@
+// Follows each ray to its node: the twin of src/trace/cpu/rays.rs, with the look-ups of
+// src/trace/patch_index.rs and src/trace/gates.rs.
+
+@group(1) @binding(0) var<storage, read> rays: array<Ray>;
+@group(1) @binding(1) var<storage, read_write> hits: array<Hit>;
+
+const TAU = 6.2831853;
+
+fn hash(value: u32) -> u32 {
+    let state = value * 747796405u + 2891336453u;
+    let word = ((state >> ((state >> 28) + 4)) ^ state) * 277803737u;
+    return (word >> 22) ^ word;
+}
+
+fn fraction(bits: u32) -> f32 {
+    return f32(bits >> 8) / 16777216.0;
+}
+
+// The basis is that of Duff and others (2017), as glam has it.
+fn lambert(normal: vec3f, u: f32, v: f32) -> vec3f {
+    let side = select(1.0, -1.0, bitcast<i32>(normal.z) < 0);
+    let a = -1.0 / (side + normal.z);
+    let b = normal.x * normal.y * a;
+    let across = vec3f(1.0 + side * normal.x * normal.x * a, side * b, -side * normal.x);
+    let up = vec3f(b, side + normal.y * normal.y * a, -normal.y);
+    return normalize((across * cos(TAU * v) + up * sin(TAU * v)) * sqrt(u) + normal * sqrt(1.0 - u));
+}
+
+fn times(a: Energy, b: Energy) -> Energy {
+    return Energy(a[0] * b[0], a[1] * b[1]);
+}
+
+// The packed entry of the box that holds a point, or zero.
+fn box_at(point: vec3f) -> u32 {
+    let finest = vec3i(floor((point - GRID_SHIFT) / SMALLEST_BOX));
+    let mask = arrayLength(&slots) - 1;
+    for (var levels = dispatch.levels; levels != 0; levels &= levels - 1) {
+        let level = firstTrailingBit(levels);
+        let place = finest >> vec3u(level);
+        let bits = bitcast<vec3u>(place);
+        var at = hash(hash(hash(hash(bits.x) ^ bits.y) ^ bits.z) ^ level) & mask;
+        for (; slots[at].packed != 0; at = (at + 1) & mask) {
+            if all(slots[at].place == place) && (slots[at].packed & 7) == level {
+                return slots[at].packed;
+            }
+        }
+    }
+    return 0;
+}
+
+fn patch_at(point: vec3f, normal: vec3f, segments: ptr<function, u32>) -> u32 {
+    let packed = box_at(point);
+    for (var node = packed >> 8; node < (packed >> 8) + ((packed >> 3) & 31); node++) {
+        if dot(anchors[node].normal, normal) > FACING {
+            *segments += 1;
+            if is_clear(point, anchors[node].position) {
+                return node;
+            }
+        }
+    }
+    return NOWHERE;
+}
+
+fn node_at(gate: Gate, point: vec3f, direction: vec3f) -> u32 {
+    let row = min(u32(max(dot(gate.up, point - gate.corner), 0.0)), gate.rows - 1);
+    let column = min(u32(max(dot(gate.across, point - gate.corner), 0.0)), gate.columns - 1);
+    let along = dot(direction, gate.normal);
+    let ring = min(u32(acos(min(abs(along), 1.0)) / (TAU / 4.0) * f32(RINGS)), RINGS - 1);
+    let turn = atan2(dot(direction, normalize(gate.up)), dot(direction, normalize(gate.across))) / TAU + 0.5;
+    let sector = min(u32(max(turn, 0.0) * f32(SECTORS)), SECTORS - 1);
+    return gate.first_node + ((row * gate.columns + column) * 2 + u32(along < 0.0)) * RINGS * SECTORS + ring * SECTORS + sector;
+}
+
+fn trace(ray: Ray) -> Hit {
+    var origin = ray.origin;
+    var direction = ray.direction;
+    var draw = ray.draw;
+    let from_source = ray.kind == SOURCE;
+    let last_bounce = select(MOST_BOUNCES - 8, MOST_ORDER, from_source);
+    var hit = Hit(Energy(vec4f(1.0), vec4f(1.0)), vec4u(0), NOWHERE, 0.0, 0, 0);
+    var mirrored_only = from_source;
+    for (var bounce = 0u; bounce < MOST_BOUNCES; bounce++) {
+        hit.segments++;
+        let contact = cast_ray(0, origin, direction, FAR, false);
+        if ray.kind == LINK {
+            let crossing = cast_ray(dispatch.gate_root, origin, direction, contact.distance, false);
+            if crossing.triangle != NOWHERE {
+                hit.node = node_at(gates[crossing.triangle], origin + direction * crossing.distance, direction);
+                hit.length += crossing.distance;
+                return hit;
+            }
+        }
+        if mirrored_only && bounce > 0 {
+            let along = clamp(dot(direction, dispatch.listener - origin), 0.0, contact.distance);
+            if distance(dispatch.listener, origin + direction * along) < CONE_RADIUS + CONE_SLOPE * (hit.length + along) {
+                hit.suggested |= 1u << (bounce - 1);
+            }
+        }
+        if contact.triangle == NOWHERE {
+            break;
+        }
+        let face = faces[contact.triangle];
+        let surface = surfaces[face.surface];
+        let start = rebound(origin, direction, contact, face.normal);
+        origin = start.origin;
+        hit.length += contact.distance;
+
+        // Where images share the sound, each band's own scattering counts, so that the two add up.
+        let by_band = mirrored_only && bounce < last_bounce;
+        if draw >= surface.chance && bounce < last_bounce {
+            draw = (draw - surface.chance) / (1.0 - surface.chance);
+            direction = reflect(direction, start.normal);
+            if by_band {
+                hit.energy = times(hit.energy, surface.mirrored * (1.0 / (1.0 - surface.chance)));
+                hit.mirrors[bounce] = contact.triangle;
+            } else {
+                hit.energy = times(hit.energy, surface.reflected);
+            }
+        } else {
+            var leaving = surface.reflected;
+            if by_band {
+                leaving = (surface.reflected - surface.mirrored) * (1.0 / surface.chance);
+            }
+            var segments = hit.segments;
+            hit.node = patch_at(origin, start.normal, &segments);
+            hit.segments = segments;
+            if hit.node != NOWHERE {
+                if from_source {
+                    hit.energy = times(hit.energy, leaving);
+                }
+                return hit;
+            }
+            // No patch has this spot, so the ray scatters for real and looks for another.
+            let seed = hash(bitcast<u32>(ray.draw) ^ hash(bounce));
+            direction = lambert(start.normal, fraction(seed), fraction(hash(seed)));
+            draw = fraction(hash(hash(seed)));
+            hit.energy = times(hit.energy, leaving);
+            mirrored_only = false;
+        }
+        if all(max(hit.energy[0], hit.energy[1]) < vec4f(FAINTEST)) {
+            break;
+        }
+    }
+    hit.energy = Energy();
+    return hit;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    if id.x < dispatch.rays {
+        hits[id.x] = trace(rays[id.x]);
+    }
+}

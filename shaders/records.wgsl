@@ -1,0 +1,98 @@
+// The records of src/trace/records.rs and src/geometry/bvh.rs, where their fields are described.
+// src/trace/gpu/source.rs puts the constants in front of these files, and tests the layouts.
+
+struct Node {
+    // Low x, y and z, then high x, y and z, each in two halves.
+    faces: array<vec4f, 12>,
+    children: array<u32, 8>,
+}
+
+struct Packet {
+    // Twelve rows, each in two halves.
+    planes: array<vec4f, 24>,
+    triangles: array<u32, 8>,
+}
+
+// Eight lanes of bands, in two halves.
+alias Energy = mat2x4f;
+
+struct Ray {
+    origin: vec3f,
+    kind: u32,
+    direction: vec3f,
+    draw: f32,
+}
+
+struct Hit {
+    energy: Energy,
+    mirrors: vec4u,
+    node: u32,
+    length: f32,
+    suggested: u32,
+    segments: u32,
+}
+
+struct Image {
+    source: vec3f,
+    order: u32,
+    position: vec3f,
+    planes: vec4u,
+}
+
+struct ImageHit {
+    mirrors: vec4u,
+    valid: u32,
+    segments: u32,
+}
+
+struct Face {
+    normal: vec3f,
+    offset: f32,
+    plane: u32,
+    surface: u32,
+}
+
+struct Surface {
+    reflected: Energy,
+    mirrored: Energy,
+    @size(32) chance: f32,
+}
+
+struct Anchor {
+    position: vec3f,
+    normal: vec3f,
+}
+
+struct Gate {
+    corner: vec3f,
+    first_node: u32,
+    across: vec3f,
+    columns: u32,
+    up: vec3f,
+    rows: u32,
+    normal: vec3f,
+    portal: u32,
+}
+
+struct Slot {
+    place: vec3i,
+    packed: u32,
+}
+
+struct Dispatch {
+    listener: vec3f,
+    clearance: f32,
+    rays: u32,
+    images: u32,
+    gate_root: u32,
+    levels: u32,
+}
+
+@group(0) @binding(0) var<storage, read> nodes: array<Node>;
+@group(0) @binding(1) var<storage, read> packets: array<Packet>;
+@group(0) @binding(2) var<storage, read> faces: array<Face>;
+@group(0) @binding(3) var<storage, read> surfaces: array<Surface>;
+@group(0) @binding(4) var<storage, read> slots: array<Slot>;
+@group(0) @binding(5) var<storage, read> anchors: array<Anchor>;
+@group(0) @binding(6) var<storage, read> gates: array<Gate>;
+@group(0) @binding(7) var<uniform> dispatch: Dispatch;

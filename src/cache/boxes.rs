@@ -1,0 +1,113 @@
+//! Cuts a level's surface into boxes, as small as a fixed budget allows.
+
+use glam::{IVec3, Vec3};
+use rayon::prelude::*;
+
+use crate::geometry::{Bounds, Triangle, area_vector};
+use crate::scene::Level;
+use crate::trace::{BoxKey, Walls};
+
+/// How many box faces' worth of surface there may be, counting both sides. It bounds the time and memory
+/// that any level takes.
+const BUDGET: f32 = 56_000.0;
+/// A box that holds one bare plane may be this many levels larger than the others, so that a wide plain
+/// doesn't take the budget of the town on it.
+const PLAIN_LEAD: u32 = 3;
+
+/// Part of a triangle.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub corners: Triangle,
+    pub triangle: u32,
+}
+
+/// A box and the surface in it.
+pub struct SurfaceBox {
+    pub key: BoxKey,
+    pub pieces: Vec<Piece>,
+    area: f32,
+    plain: bool,
+}
+
+impl SurfaceBox {
+    fn new(key: BoxKey, pieces: Vec<Piece>, walls: &Walls) -> Self {
+        let plane = |piece: &Piece| walls.faces[piece.triangle as usize].plane;
+        let plain = pieces.iter().all(|piece| plane(piece) == plane(&pieces[0]));
+        Self { key, area: pieces.iter().map(|piece| area_vector(&piece.corners).length()).sum(), plain, pieces }
+    }
+
+    /// What it takes of the budget. Every box has at least one patch on either side of what it holds.
+    fn cost(&self) -> f32 {
+        (2.0 * self.area / self.key.size().powi(2)).max(0.5)
+    }
+
+    fn split(self, walls: &Walls) -> Vec<Self> {
+        let (level, first) = (self.key.level - 1, self.key.place * 2);
+        boxes_of(self.pieces, first, first + 1, level, walls)
+    }
+}
+
+/// Boxes that don't overlap and that hold all the surface between them.
+pub fn surface_boxes(level: &Level, walls: &Walls) -> Vec<SurfaceBox> {
+    if level.triangles.is_empty() {
+        return Vec::new();
+    }
+    let pieces = (0..).zip(&level.triangles).map(|(triangle, &corners)| Piece { corners, triangle }).collect();
+    let Bounds { min, max } = walls.bvh.bounds();
+    let [low, high] = [min, max].map(|corner| BoxKey::at(corner, BoxKey::TOP_LEVEL).place);
+    let mut boxes = boxes_of(pieces, low, high, BoxKey::TOP_LEVEL, walls);
+    // The level that plain boxes, and the others, have been brought down to.
+    let (mut plain, mut busy) = (BoxKey::TOP_LEVEL, BoxKey::TOP_LEVEL);
+    loop {
+        let affordable = |plain: u32, busy: u32| {
+            let cost = |b: &SurfaceBox| {
+                b.cost() * 4f32.powi(b.key.level.saturating_sub(if b.plain { plain } else { busy }) as i32)
+            };
+            boxes.iter().map(cost).sum::<f32>() <= BUDGET
+        };
+        if busy > 0 && plain < busy + PLAIN_LEAD && affordable(plain, busy - 1) {
+            busy -= 1;
+        } else if plain > busy && affordable(plain - 1, busy) {
+            plain -= 1;
+        } else {
+            return boxes;
+        }
+        let too_large = |b: &SurfaceBox| b.key.level > if b.plain { plain } else { busy };
+        boxes = boxes.into_par_iter().flat_map_iter(|b| if too_large(&b) { b.split(walls) } else { vec![b] }).collect();
+    }
+}
+
+/// Shares pieces out among the boxes from `low` to `high`, by halving that range.
+fn boxes_of(pieces: Vec<Piece>, low: IVec3, high: IVec3, level: u32, walls: &Walls) -> Vec<SurfaceBox> {
+    if pieces.is_empty() {
+        return Vec::new();
+    }
+    if low == high {
+        return vec![SurfaceBox::new(BoxKey { place: low, level }, pieces, walls)];
+    }
+    let axis = (high - low).max_position();
+    let (mut last_below, mut first_above) = (high, low);
+    last_below[axis] = low[axis] + (high[axis] - low[axis]) / 2;
+    first_above[axis] = last_below[axis] + 1;
+    let cut = BoxKey { place: first_above, level }.bounds().min[axis];
+    let (mut below, mut above) = (Vec::new(), Vec::new());
+    for piece in pieces {
+        cut_piece(piece, axis, cut, &mut below, &mut above);
+    }
+    let mut boxes = boxes_of(below, low, last_below, level, walls);
+    boxes.extend(boxes_of(above, first_above, high, level, walls));
+    boxes
+}
+
+fn cut_piece(piece: Piece, axis: usize, cut: f32, below: &mut Vec<Piece>, above: &mut Vec<Piece>) {
+    let is_below = piece.corners.map(|corner| corner[axis] < cut);
+    let Some(alone) = (0..3).find(|&i| is_below[i] != is_below[(i + 1) % 3] && is_below[i] != is_below[(i + 2) % 3])
+    else {
+        return if is_below[0] { below } else { above }.push(piece);
+    };
+    let [tip, b, c] = [0, 1, 2].map(|i| piece.corners[(alone + i) % 3]);
+    let crossing = |end: Vec3| tip + (end - tip) * ((cut - tip[axis]) / (end[axis] - tip[axis]));
+    let (with_tip, without) = if is_below[alone] { (below, above) } else { (above, below) };
+    with_tip.push(Piece { corners: [tip, crossing(b), crossing(c)], ..piece });
+    without.extend([[crossing(b), b, c], [crossing(b), c, crossing(c)]].map(|corners| Piece { corners, ..piece }));
+}

@@ -1,0 +1,96 @@
+//! A source's way into the cache: where its recent rays first scattered.
+
+use std::collections::VecDeque;
+use std::f32::consts::PI;
+
+use fearless_simd::{Level, dispatch};
+use glam::Vec4;
+
+use super::{Cache, Field, add_delayed};
+use crate::snapshot::{Envelope, bin_at};
+use crate::trace::{Hit, NOWHERE};
+use crate::units::{Energy, Seconds};
+
+/// Metres that a source moves before a ray is stale.
+const STALE: f32 = 0.75;
+/// Stale rays are kept rather than have fewer than this.
+const FEWEST_RAYS: usize = 96;
+/// Rays whose delays fall in one time bin are delayed together. Those past this many bins go with the last.
+const CLASSES: usize = 14;
+
+#[derive(Clone, Copy)]
+struct Sample {
+    patch: u32,
+    delay: Seconds,
+    /// How far the source had travelled.
+    odometer: f64,
+}
+
+/// A source's recent rays, oldest first. Those that were lost count too.
+#[derive(Default)]
+pub struct Coupling {
+    samples: VecDeque<Sample>,
+    energies: VecDeque<Energy>,
+}
+
+/// Sound by time since emission.
+#[derive(Default)]
+pub struct Gathered {
+    /// What arrives.
+    pub envelope: Envelope,
+    /// The sum of energy times the direction that it comes from, and of energy.
+    pub heading: Vec4,
+}
+
+impl Coupling {
+    /// How many rays it holds.
+    pub fn rays(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Takes the hits of rays sent when the source had travelled `odometer` metres, and keeps at most `room`.
+    pub fn add(&mut self, hits: &[Hit], odometer: f64, room: usize) {
+        // Swapping good rays for others would only make a still source wander.
+        if self.rays() == room && self.samples.front().is_some_and(|oldest| oldest.odometer == odometer) {
+            return;
+        }
+        self.samples.extend(hits.iter().map(|hit| Sample {
+            patch: hit.node,
+            delay: Seconds::to_travel(hit.length),
+            odometer,
+        }));
+        self.energies.extend(hits.iter().map(|hit| hit.energy));
+        let stale = self.samples.partition_point(|sample| odometer - sample.odometer > STALE.into());
+        let dropped = stale.min(self.rays().saturating_sub(FEWEST_RAYS)).max(self.rays().saturating_sub(room));
+        self.samples.drain(..dropped);
+        self.energies.drain(..dropped);
+    }
+
+    /// The sound from the source that scatters, or is mirrored past the images' order, on its way to the listener.
+    pub fn gather(&self, cache: &Cache, field: &Field) -> Gathered {
+        dispatch!(Level::new(), _ => self.gather_with_simd(cache, field))
+    }
+
+    #[inline(always)]
+    fn gather_with_simd(&self, cache: &Cache, field: &Field) -> Gathered {
+        let mut gathered = Gathered::default();
+        // Each class's envelope, its energy times delay, and its energy.
+        let mut classes = [(Envelope::default(), 0.0, 0.0); CLASSES];
+        let solid_angle = 4.0 * PI / self.rays() as f32;
+        for (sample, &energy) in self.samples.iter().zip(&self.energies).filter(|(sample, _)| sample.patch != NOWHERE) {
+            let Some((bins, heading, to_radiance)) = field.at(cache, sample.patch) else { continue };
+            let weight = energy * (solid_angle * to_radiance);
+            let (envelope, moment, total) = &mut classes[bin_at(sample.delay).min(CLASSES - 1)];
+            for (sum, &bin) in envelope.iter_mut().zip(bins) {
+                *sum += bin * weight;
+            }
+            let heading = heading * weight.mean();
+            gathered.heading += heading;
+            (*moment, *total) = (*moment + heading.w * sample.delay.0, *total + heading.w);
+        }
+        for (envelope, moment, total) in classes.iter().filter(|class| class.2 > 0.0) {
+            add_delayed(envelope, Seconds(moment / total), &mut gathered.envelope);
+        }
+        gathered
+    }
+}

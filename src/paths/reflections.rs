@@ -1,0 +1,165 @@
+//! A source's mirror reflections. Its rays suggest sequences of planes, a kernel validates their images
+//! exactly, and those that hold are kept and followed as things move.
+
+use glam::{Vec3, Vec4};
+use rustc_hash::FxHashSet;
+
+use super::spreading;
+use crate::geometry::sampling::hash_all;
+use crate::snapshot::Arrival;
+use crate::trace::{Face, Hit, Image, ImageHit, MOST_ORDER, Walls};
+use crate::units::{BANDS, Energy, Seconds};
+
+/// The most that a source keeps. A box has 128 up to order 4.
+const MOST_REFLECTIONS: usize = 256;
+/// How much louder another must be to take a reflection's tap, so that two don't keep swapping.
+const TAP_HOLD: f32 = 1.3;
+
+/// Planes in the order that sound meets them.
+#[derive(Clone, Copy, Default)]
+struct Mirrors {
+    order: usize,
+    /// Each plane's normal and offset.
+    planes: [Vec4; MOST_ORDER],
+    names: [u32; MOST_ORDER],
+}
+
+impl Mirrors {
+    fn of(triangles: &[u32], walls: &Walls) -> Self {
+        let mut mirrors = Self { order: triangles.len(), ..Self::default() };
+        for (step, &triangle) in triangles.iter().enumerate() {
+            let Face { normal, offset, plane, .. } = walls.faces[triangle as usize];
+            (mirrors.planes[step], mirrors.names[step]) = (normal.extend(offset), plane);
+        }
+        mirrors
+    }
+
+    fn key(&self) -> u32 {
+        hash_all(self.names[..self.order].iter().copied())
+    }
+
+    fn image_of(&self, source: Vec3) -> Vec3 {
+        let mirror =
+            |point: Vec3, plane: &Vec4| point - plane.truncate() * 2.0 * (plane.truncate().dot(point) - plane.w);
+        self.planes[..self.order].iter().fold(source, mirror)
+    }
+
+    fn job(&self, source: Vec3) -> Image {
+        Image { source, order: self.order as u32, position: self.image_of(source), padding: 0, planes: self.names }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reflection {
+    mirrors: Mirrors,
+    /// What the mirrors leave of the sound.
+    left: Energy,
+    /// Outlives a change in the order of the mirrors.
+    path: u64,
+    /// Whether it is rendered as an arrival, and not as part of the reverberation.
+    tapped: bool,
+    loudness: f32,
+}
+
+impl Reflection {
+    fn arrival(&self, source: Vec3, listener: Vec3, air: &[f32; BANDS]) -> Arrival {
+        let (direction, length) = (self.mirrors.image_of(source) - listener).normalize_and_length();
+        Arrival {
+            path: self.path,
+            delay: Seconds::to_travel(length),
+            energy: self.left * spreading(length, air),
+            direction,
+        }
+    }
+}
+
+/// The valid images of one source.
+#[derive(Default)]
+pub struct Reflections {
+    /// The tapped ones first.
+    known: Vec<Reflection>,
+    /// Sequences that have been validated, or have failed, since all were last checked.
+    tried: FxHashSet<u32>,
+    suggested: Vec<Mirrors>,
+    /// How many of the jobs under way are `known` ones.
+    checking: usize,
+    paths_named: u32,
+}
+
+impl Reflections {
+    /// How many are valid.
+    pub fn count(&self) -> usize {
+        self.known.len()
+    }
+
+    /// Notes what a source's rays suggest, for [`Self::send`].
+    pub fn suggest(&mut self, hits: &[Hit], walls: &Walls) {
+        for hit in hits.iter().filter(|hit| hit.suggested != 0) {
+            for order in (1..=MOST_ORDER).filter(|order| hit.suggested >> (order - 1) & 1 != 0) {
+                let mirrors = Mirrors::of(&hit.mirrors[..order], walls);
+                if self.tried.insert(mirrors.key()) {
+                    self.suggested.push(mirrors);
+                }
+            }
+        }
+    }
+
+    /// Adds jobs for the new suggestions and, with `check_known`, for the known images too.
+    pub fn send(&mut self, source: Vec3, check_known: bool, jobs: &mut Vec<Image>) {
+        self.checking = if check_known { self.known.len() } else { 0 };
+        jobs.extend(self.known[..self.checking].iter().map(|reflection| reflection.mirrors.job(source)));
+        jobs.extend(self.suggested.drain(..).map(|mirrors| mirrors.job(source)));
+        if check_known {
+            self.tried.clear();
+        }
+    }
+
+    /// Takes the verdicts on those jobs.
+    pub fn receive(&mut self, jobs: &[Image], verdicts: &[ImageHit], walls: &Walls) {
+        if jobs.is_empty() {
+            return;
+        }
+        let checked: Vec<_> = self.known.drain(..self.checking).collect();
+        let mut keys: FxHashSet<_> = self.known.iter().map(|reflection| reflection.mirrors.key()).collect();
+        for (index, (job, verdict)) in
+            jobs.iter().zip(verdicts).enumerate().filter(|(_, (_, verdict))| verdict.valid != 0)
+        {
+            let triangles = &verdict.mirrors[..job.order as usize];
+            let mirrors = Mirrors::of(triangles, walls);
+            let left = triangles.iter().fold(Energy::ONE, |left, &triangle| left * walls.surface_of(triangle).mirrored);
+            if left.mean() > 0.0 && keys.insert(mirrors.key()) {
+                let (path, tapped) = checked.get(index).map(|old| (old.path, old.tapped)).unwrap_or_else(|| {
+                    self.paths_named = self.paths_named.wrapping_add(1);
+                    (1 << 32 | u64::from(self.paths_named), false)
+                });
+                self.known.push(Reflection { mirrors, left, path, tapped, loudness: 0.0 });
+                self.tried.insert(mirrors.key());
+            }
+        }
+    }
+
+    /// Chooses the loudest `taps` to be arrivals, and hands each of the others, without air absorption, to `rest`.
+    pub fn rank(&mut self, source: Vec3, listener: Vec3, taps: usize, mut rest: impl FnMut(Arrival)) {
+        for reflection in &mut self.known {
+            let hold = if reflection.tapped { TAP_HOLD } else { 1.0 };
+            reflection.loudness =
+                hold * reflection.left.mean() / reflection.mirrors.image_of(source).distance_squared(listener);
+        }
+        self.known.sort_by(|a, b| b.loudness.total_cmp(&a.loudness));
+        self.known.truncate(MOST_REFLECTIONS);
+        for (rank, reflection) in self.known.iter_mut().enumerate() {
+            reflection.tapped = rank < taps;
+            if !reflection.tapped {
+                rest(reflection.arrival(source, listener, &[0.0; BANDS]));
+            }
+        }
+    }
+
+    /// The tapped reflections, as they are heard now.
+    pub fn arrivals(&self, source: Vec3, listener: Vec3, air: &[f32; BANDS]) -> impl Iterator<Item = Arrival> {
+        self.known
+            .iter()
+            .take_while(|reflection| reflection.tapped)
+            .map(move |reflection| reflection.arrival(source, listener, air))
+    }
+}

@@ -1,0 +1,189 @@
+//! One source's part in an update.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::Acoustics;
+use super::body::Body;
+use super::budget::{Budget, Savings};
+use crate::cache::{Coupling, Field, Gathered, add_delayed, onset};
+use crate::geometry::sampling::{Spread, any_direction};
+use crate::paths::{DirectMemory, Reflections, Router, Space};
+use crate::snapshot::{Envelope, Heard, Reverberation, TIME_BINS, bin_at};
+use crate::trace::{Batch, Ray, RayKind};
+use crate::units::{Energy, Seconds};
+
+/// The fewest rays worth a turn, and the most in one.
+const TURN: Range<usize> = 32..512;
+/// After this many rays with nothing moving, a source has found what it will.
+const ENOUGH_RAYS: usize = 16_384;
+/// Metres that source and listener move between them before the images are due to be validated again.
+const IMAGES_STALE: f64 = 0.1;
+/// A source that is silent, or 60 dB down, still gets the share of one that is this loud.
+const FAINT: f32 = 1e-6;
+
+/// What all sources share in an update.
+pub struct Shared<'a> {
+    pub budget: &'a Budget,
+    pub listener: &'a Body,
+    /// The sum of all sources' priorities.
+    pub priorities: f32,
+    /// The most rays that a coupling holds.
+    pub room: usize,
+    /// Rays for each source that has none, which don't wait their turn.
+    pub first_rays: usize,
+    pub taps: usize,
+}
+
+#[derive(Default)]
+pub struct Source {
+    pub body: Body,
+    /// Its claim on the budgets: the fourth root of its loudness.
+    pub priority: f32,
+    direct: DirectMemory,
+    coupling: Coupling,
+    reflections: Reflections,
+    rays_sent: u32,
+    rays_while_still: usize,
+    /// The sum of its odometer and the listener's when its images were last validated.
+    validated_at: f64,
+    /// Whether its reverberation is out of date, and whether it is altogether wrong.
+    stale: bool,
+    wrong: bool,
+    late_loudness: f32,
+    for_rays: Savings,
+    for_images: Savings,
+    for_gathering: Savings,
+    /// Its jobs in the batch.
+    rays: Range<usize>,
+    images: Range<usize>,
+}
+
+/// Adds rays in all directions, going on from the `sent` before them.
+pub fn radiate(origin: Vec3, kind: RayKind, seed: u32, sent: &mut u32, count: usize, rays: &mut Vec<Ray>) {
+    let spread = Spread::new(seed);
+    rays.extend((0..count as u32).map(|index| {
+        let [u, v, draw] = spread.at(sent.wrapping_add(index));
+        Ray { origin, kind: kind as u32, direction: any_direction(u, v), draw }
+    }));
+    *sent = sent.wrapping_add(count as u32);
+}
+
+impl Source {
+    /// Follows its own motion and the listener's, and finds its direct sound.
+    pub fn step(&mut self, space: Space, listener: &Body, router: &Router, heard: &mut Heard) {
+        self.body.step(space);
+        if self.body.jumped() {
+            self.coupling = Coupling::default();
+        }
+        if self.body.jumped() || listener.jumped() {
+            (self.direct, self.reflections, self.wrong) = (DirectMemory::default(), Reflections::default(), true);
+            heard.epoch = heard.epoch.wrapping_add(1);
+            heard.reverberation =
+                Reverberation { revision: heard.reverberation.revision + 1, ..Reverberation::default() };
+        }
+        if self.body.moved + listener.moved > 0.0 {
+            self.rays_while_still = 0;
+        }
+        heard.arrivals.clear();
+        router.find(space, self.body.place, &mut self.direct, &mut heard.arrivals);
+        let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
+        self.priority = (direct + self.late_loudness).clamp(FAINT, 1.0).sqrt().sqrt();
+    }
+
+    /// Whether what it knew was lost in a jump, its own or the listener's.
+    pub fn is_new(&self) -> bool {
+        self.wrong
+    }
+
+    fn income(&self, budget: usize, shared: &Shared) -> f32 {
+        budget as f32 * self.priority / shared.priorities
+    }
+
+    pub fn send_rays(&mut self, shared: &Shared, rays: &mut Vec<Ray>) {
+        let count = if self.wrong {
+            shared.first_rays
+        } else if self.rays_while_still < ENOUGH_RAYS {
+            self.for_rays.spend(self.income(shared.budget.source_rays, shared), TURN.start, TURN.end)
+        } else {
+            0
+        };
+        self.rays = rays.len()..rays.len() + count;
+        self.rays_while_still += count;
+        // All sources draw the same directions, so that two in one place sound the same.
+        radiate(self.body.place.position, RayKind::Source, 1, &mut self.rays_sent, count, rays);
+    }
+
+    pub fn receive_rays(&mut self, shared: &Shared, space: Space, batch: &Batch) {
+        if !self.rays.is_empty() {
+            let hits = &batch.hits[self.rays.clone()];
+            self.coupling.add(hits, self.body.odometer, shared.room);
+            self.reflections.suggest(hits, space.walls);
+            self.stale = true;
+        }
+    }
+
+    pub fn send_images(&mut self, shared: &Shared, batch: &mut Batch) {
+        let travelled = self.body.odometer + shared.listener.odometer;
+        let resting = self.body.moved + shared.listener.moved == 0.0;
+        let due = travelled - self.validated_at > if resting { 0.0 } else { IMAGES_STALE };
+        let cost = self.reflections.count() + 1;
+        let check = due && self.for_images.spend(self.income(shared.budget.images, shared), cost, cost) > 0;
+        if check {
+            (self.validated_at, self.stale) = (travelled, true);
+        }
+        let first = batch.images.len();
+        self.reflections.send(self.body.place.position, check, &mut batch.images);
+        self.images = first..batch.images.len();
+    }
+
+    /// Finishes `heard`: the reflections, and the reverberation if it is this source's turn.
+    pub fn finish(&mut self, shared: &Shared, late: &Late, batch: &Batch, heard: &mut Heard) {
+        let space = late.acoustics.space();
+        self.reflections.receive(
+            &batch.images[self.images.clone()],
+            &batch.image_hits[self.images.clone()],
+            space.walls,
+        );
+        let (source, listener) = (self.body.place.position, shared.listener.place.position);
+        self.stale |= late.changed;
+        // Delaying the envelope costs about as much as looking up this many rays.
+        let cost = self.coupling.rays() + 64;
+        let income = self.income(shared.budget.gathered_rays, shared);
+        if self.wrong || self.stale && self.for_gathering.spend(income, cost, cost) > 0 {
+            self.gather(late, listener, shared.taps, &mut heard.reverberation);
+            (self.wrong, self.stale) = (false, false);
+        }
+        heard.arrivals.extend(self.reflections.arrivals(source, listener, &space.level.air));
+    }
+
+    fn gather(&mut self, late: &Late, listener: Vec3, taps: usize, reverberation: &mut Reverberation) {
+        let source = self.body.place.position;
+        let Gathered { mut envelope, mut heading } = self.coupling.gather(&late.acoustics.cache, late.field);
+        self.reflections.rank(source, listener, taps, |reflection| {
+            envelope[bin_at(reflection.delay).min(TIME_BINS - 1)] += reflection.energy;
+            heading += reflection.direction.extend(1.0) * reflection.energy.mean();
+        });
+        envelope.iter_mut().zip(late.air).for_each(|(bin, &left)| *bin *= left);
+        let onset = Seconds(onset(&envelope).0.max(Seconds::to_travel(source.distance(listener)).0));
+        *reverberation = Reverberation {
+            revision: reverberation.revision + 1,
+            onset,
+            envelope: Envelope::default(),
+            direction: if heading.w > 0.0 { heading.truncate() / heading.w } else { Vec3::ZERO },
+        };
+        add_delayed(&envelope, Seconds(-onset.0), &mut reverberation.envelope);
+        self.late_loudness = envelope.iter().map(Energy::mean).sum();
+    }
+}
+
+/// What a source's reverberation is gathered from.
+pub struct Late<'a> {
+    pub acoustics: &'a Acoustics,
+    pub field: &'a Field,
+    /// Whether the field changed in this update.
+    pub changed: bool,
+    /// What air leaves of the sound in each time bin.
+    pub air: &'a Envelope,
+}

@@ -1,0 +1,37 @@
+//! The CPU back end. Each kernel is the twin of the shader of the same name.
+
+mod images;
+mod rays;
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::{Batch, World};
+use crate::geometry::Contact;
+
+/// Jobs that a thread takes at once: some tens of microseconds of work.
+const CHUNK: usize = 64;
+
+/// Traces a batch on all the threads of the current pool.
+pub fn trace(world: &World, batch: &mut Batch) {
+    let Batch { listener, rays, images, hits, image_hits } = batch;
+    rayon::join(
+        || rays.par_iter().with_min_len(CHUNK).map(|ray| rays::trace(world, ray, *listener)).collect_into_vec(hits),
+        || {
+            images
+                .par_iter()
+                .with_min_len(CHUNK)
+                .map(|image| images::validate(&world.walls, image, *listener))
+                .collect_into_vec(image_hits)
+        },
+    );
+}
+
+/// Where a reflected ray starts, and the face's normal on that side. It steps back along the way that it
+/// came, which is known to be air; stepping along the normal could cross another wall in a corner.
+#[inline]
+fn rebound(origin: Vec3, direction: Vec3, contact: Contact, normal: Vec3, clearance: f32) -> (Vec3, Vec3) {
+    let along = normal.dot(direction);
+    let reach = (contact.distance - clearance / along.abs().max(1e-6)).max(0.0);
+    (origin + direction * reach, if along > 0.0 { -normal } else { normal })
+}

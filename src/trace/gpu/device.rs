@@ -1,0 +1,123 @@
+//! Opens an adapter and compiles the kernels.
+
+use std::sync::{Arc, OnceLock};
+
+use wgpu::{BindGroupLayout, BufferBindingType, ComputePipeline, DeviceType};
+
+use super::source;
+
+/// The storage buffers that hold a world. A kernel has two more, for its jobs and its results.
+pub const WORLD_BUFFERS: usize = 7;
+
+/// Why the GPU can't trace.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum GpuError {
+    /// There is no driver, or no device.
+    #[error("no Vulkan, Metal or Direct3D 12 adapter was found")]
+    NoAdapter,
+    /// The CPU back end is several times as fast as such an adapter.
+    #[error("the only adapter, {0}, runs in software")]
+    OnlySoftware(String),
+    /// The device refused something, or was lost.
+    #[error("the GPU failed: {0}")]
+    Failed(String),
+}
+
+impl GpuError {
+    pub(super) fn failed(cause: impl ToString) -> Self {
+        Self::Failed(cause.to_string())
+    }
+}
+
+/// An open device with the kernels compiled.
+pub struct Device {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub name: String,
+    pub software: bool,
+    pub world_layout: BindGroupLayout,
+    pub job_layout: BindGroupLayout,
+    pub rays: ComputePipeline,
+    pub images: ComputePipeline,
+    /// The first error that wgpu reported. Left to itself, it would panic.
+    fault: Arc<OnceLock<String>>,
+}
+
+impl Device {
+    pub fn open(allow_software: bool) -> Result<Self, GpuError> {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let power_preference = wgpu::PowerPreference::HighPerformance;
+        let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+        let adapter = pollster::block_on(instance.request_adapter(&options)).map_err(|_| GpuError::NoAdapter)?;
+        let info = adapter.get_info();
+        let software = info.device_type == DeviceType::Cpu;
+        if software && !allow_software {
+            return Err(GpuError::OnlySoftware(info.name));
+        }
+        let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(GpuError::failed)?;
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(error.to_string()))));
+        device.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("the device was lost: {message}"))));
+
+        let storage = |read_only| BufferBindingType::Storage { read_only };
+        let world_layout =
+            layout(&device, &[&[storage(true); WORLD_BUFFERS][..], &[BufferBindingType::Uniform]].concat());
+        let job_layout = layout(&device, &[storage(true), storage(false)]);
+        let bind_group_layouts = &[Some(&world_layout), Some(&job_layout)];
+        let both =
+            device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() });
+        let [rays, images] = [("rays", source::RAYS), ("images", source::IMAGES)].map(|(label, kernel)| {
+            let (label, source) = (Some(label), wgpu::ShaderSource::Wgsl(source::module(kernel).into()));
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: Some(&both),
+                module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+                entry_point: None,
+                compilation_options: Default::default(),
+                cache: None,
+            })
+        });
+        let opened = Self { device, queue, name: info.name, software, world_layout, job_layout, rays, images, fault };
+        opened.check().map(|()| opened)
+    }
+
+    /// Fails if anything has gone wrong on the device so far.
+    pub fn check(&self) -> Result<(), GpuError> {
+        self.fault.get().map_or(Ok(()), |fault| Err(GpuError::failed(fault)))
+    }
+
+    pub fn bind<'a>(
+        &self,
+        layout: &BindGroupLayout,
+        buffers: impl IntoIterator<Item = &'a wgpu::Buffer>,
+    ) -> wgpu::BindGroup {
+        let entry = |(binding, buffer): (u32, &'a wgpu::Buffer)| wgpu::BindGroupEntry {
+            binding,
+            resource: buffer.as_entire_binding(),
+        };
+        let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+    }
+
+    pub fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: size as u64,
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+}
+
+fn layout(device: &wgpu::Device, buffers: &[BufferBindingType]) -> BindGroupLayout {
+    let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+        count: None,
+    };
+    let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+}

@@ -1,0 +1,169 @@
+//! The GPU back end: uploads a world, dispatches the kernels and reads their records back.
+
+mod device;
+mod source;
+
+use std::sync::{Arc, Weak, mpsc};
+use std::time::Duration;
+
+use bytemuck::Pod;
+use wgpu::BufferUsages as Usage;
+
+pub use device::{Device, GpuError};
+
+use super::records::{Dispatch, Hit, Image, ImageHit, NOWHERE, Ray};
+use super::{Batch, World};
+use crate::geometry::{LEAF, Node, Packet};
+
+/// Jobs in one dispatch. The game draws on the same GPU, so a larger batch goes as several.
+const MOST_JOBS: usize = 1 << 17;
+/// A dispatch that takes this long has hung. Software adapters need seconds for a full one.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// One thread's buffers on a device.
+pub struct Gpu {
+    pub device: Arc<Device>,
+    dispatch: wgpu::Buffer,
+    rays: Kernel,
+    images: Kernel,
+    uploaded: Option<(Weak<World>, wgpu::BindGroup)>,
+}
+
+/// The buffers through which one kernel's jobs go and its results come back.
+struct Kernel {
+    pipeline: wgpu::ComputePipeline,
+    jobs: wgpu::Buffer,
+    results: wgpu::Buffer,
+    readback: wgpu::Buffer,
+    bound: wgpu::BindGroup,
+    result_size: usize,
+}
+
+impl Gpu {
+    pub fn new(device: Arc<Device>) -> Self {
+        Self {
+            dispatch: device.buffer(size_of::<Dispatch>(), Usage::UNIFORM | Usage::COPY_DST),
+            rays: Kernel::new::<Ray, Hit>(&device, &device.rays),
+            images: Kernel::new::<Image, ImageHit>(&device, &device.images),
+            uploaded: None,
+            device,
+        }
+    }
+
+    pub fn trace(&mut self, world: &Arc<World>, batch: &mut Batch) -> Result<(), GpuError> {
+        let bound = match &self.uploaded {
+            Some((uploaded, bound)) if uploaded.as_ptr() == Arc::as_ptr(world) => bound.clone(),
+            _ => self.uploaded.insert((Arc::downgrade(world), self.upload(world))).1.clone(),
+        };
+        let Device { device, queue, .. } = &*self.device;
+        batch.hits.clear();
+        batch.image_hits.clear();
+        let (mut ray_chunks, mut image_chunks) = (batch.rays.chunks(MOST_JOBS), batch.images.chunks(MOST_JOBS));
+        loop {
+            self.device.check()?;
+            let (rays, images) = (ray_chunks.next().unwrap_or_default(), image_chunks.next().unwrap_or_default());
+            if rays.is_empty() && images.is_empty() {
+                return Ok(());
+            }
+            let dispatch = Dispatch {
+                listener: batch.listener,
+                clearance: world.walls.bvh.clearance(),
+                rays: rays.len() as u32,
+                images: images.len() as u32,
+                gate_root: world.walls.bvh.nodes.len() as u32,
+                levels: world.patches.levels,
+            };
+            queue.write_buffer(&self.dispatch, 0, bytemuck::bytes_of(&dispatch));
+            let mut encoder = device.create_command_encoder(&Default::default());
+            self.rays.encode(queue, &mut encoder, &bound, rays);
+            self.images.encode(queue, &mut encoder, &bound, images);
+            queue.submit([encoder.finish()]);
+            self.rays.read(device, rays.len(), &mut batch.hits)?;
+            self.images.read(device, images.len(), &mut batch.image_hits)?;
+        }
+    }
+
+    fn upload(&self, World { walls, patches, gates }: &World) -> wgpu::BindGroup {
+        // The gates' tree follows the walls' in the same buffers, and its triangles name their gates.
+        let (first_node, first_packet) = (walls.bvh.nodes.len() as u32, walls.bvh.packets.len() as u32);
+        let moved = |child: u32| child + if child & LEAF == 0 { first_node } else { first_packet };
+        let named = |triangle: u32| gates.gate_of.get(triangle as usize).copied().unwrap_or(NOWHERE);
+        let nodes: Vec<_> =
+            gates.bvh.nodes.iter().map(|node| Node { children: node.children.map(moved), ..*node }).collect();
+        let packets: Vec<_> =
+            gates.bvh.packets.iter().map(|p| Packet { triangles: p.triangles.map(named), ..*p }).collect();
+        let buffers: [_; device::WORLD_BUFFERS] = [
+            self.storage(&[&walls.bvh.nodes, &nodes]),
+            self.storage(&[&walls.bvh.packets, &packets]),
+            self.storage(&[&walls.faces]),
+            self.storage(&[&walls.surfaces]),
+            self.storage(&[&patches.slots]),
+            self.storage(&[&patches.anchors]),
+            self.storage(&[&gates.gates]),
+        ];
+        self.device.bind(&self.device.world_layout, buffers.iter().chain([&self.dispatch]))
+    }
+
+    fn storage<T: Pod>(&self, parts: &[&[T]]) -> wgpu::Buffer {
+        // A binding must hold at least one record.
+        let records = parts.iter().map(|part| part.len()).sum::<usize>().max(1);
+        let buffer = self.device.buffer(records * size_of::<T>(), Usage::STORAGE | Usage::COPY_DST);
+        let mut offset = 0;
+        for part in parts {
+            self.device.queue.write_buffer(&buffer, offset, bytemuck::cast_slice(part));
+            offset += size_of_val(*part) as u64;
+        }
+        buffer
+    }
+}
+
+impl Kernel {
+    fn new<Job, Result>(device: &Device, pipeline: &wgpu::ComputePipeline) -> Self {
+        let result_size = size_of::<Result>();
+        let jobs = device.buffer(MOST_JOBS * size_of::<Job>(), Usage::STORAGE | Usage::COPY_DST);
+        let results = device.buffer(MOST_JOBS * result_size, Usage::STORAGE | Usage::COPY_SRC);
+        let readback = device.buffer(MOST_JOBS * result_size, Usage::MAP_READ | Usage::COPY_DST);
+        let bound = device.bind(&device.job_layout, [&jobs, &results]);
+        Self { pipeline: pipeline.clone(), jobs, results, readback, bound, result_size }
+    }
+
+    fn encode<Job: Pod>(
+        &self,
+        queue: &wgpu::Queue,
+        encoder: &mut wgpu::CommandEncoder,
+        world: &wgpu::BindGroup,
+        jobs: &[Job],
+    ) {
+        if jobs.is_empty() {
+            return;
+        }
+        queue.write_buffer(&self.jobs, 0, bytemuck::cast_slice(jobs));
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, world, &[]);
+        pass.set_bind_group(1, &self.bound, &[]);
+        pass.dispatch_workgroups((jobs.len() as u32).div_ceil(source::WORKGROUP), 1, 1);
+        drop(pass);
+        encoder.copy_buffer_to_buffer(&self.results, 0, &self.readback, 0, (jobs.len() * self.result_size) as u64);
+    }
+
+    /// Waits for the last submission, and appends its results.
+    fn read<T: Pod>(&self, device: &wgpu::Device, count: usize, results: &mut Vec<T>) -> Result<(), GpuError> {
+        if count == 0 {
+            return Ok(());
+        }
+        let range = 0..(count * self.result_size) as u64;
+        let (sender, mapped) = mpsc::channel();
+        self.readback.map_async(wgpu::MapMode::Read, range.clone(), move |result| drop(sender.send(result)));
+        device
+            .poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(PATIENCE) })
+            .map_err(GpuError::failed)?;
+        mapped.recv_timeout(PATIENCE).map_err(GpuError::failed)?.map_err(GpuError::failed)?;
+        let bytes = self.readback.get_mapped_range(range).map_err(GpuError::failed)?;
+        // A mapping needn't be aligned as the records are.
+        results.extend(bytes.chunks_exact(self.result_size).map(bytemuck::pod_read_unaligned::<T>));
+        drop(bytes);
+        self.readback.unmap();
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! Puts each kernel's WGSL together. Constants are written from Rust's, so the twins can't drift apart.
+
+use crate::geometry::{LEAF, STACK};
+use crate::trace::gates::{RINGS, SECTORS};
+use crate::trace::patch_index::{FACING, GRID_SHIFT, SMALLEST_BOX};
+use crate::trace::records::*;
+
+/// Invocations in a workgroup: a whole number of waves on every vendor's hardware.
+pub const WORKGROUP: u32 = 64;
+
+pub const RAYS: &str = include_str!("../../../shaders/rays.wgsl");
+pub const IMAGES: &str = include_str!("../../../shaders/images.wgsl");
+
+/// A whole module for one of the kernels above.
+pub fn module(kernel: &str) -> String {
+    macro_rules! constants {
+        ($kind:ty: $($name:ident),*) => {
+            [$(format!("const {}: {} = {:?};\n", stringify!($name), stringify!($kind), $name as $kind)),*].concat()
+        };
+    }
+    const LINK: RayKind = RayKind::Link;
+    const SOURCE: RayKind = RayKind::Source;
+    constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, RINGS, SECTORS, LINK, SOURCE)
+        + &constants!(f32: FAINTEST, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
+        + include_str!("../../../shaders/records.wgsl")
+        + include_str!("../../../shaders/bvh.wgsl")
+        + kernel
+}
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use wgpu::naga;
+
+    use super::*;
+    use crate::geometry::{Node, Packet};
+
+    #[test]
+    fn records_are_laid_out_alike_in_rust_and_wgsl() {
+        let module = naga::front::wgsl::parse_str(&module(RAYS)).unwrap();
+        let layout = |name: &str| {
+            let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
+            let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
+            (
+                *span as usize,
+                members.iter().map(|m| (m.name.as_deref().unwrap(), m.offset as usize)).collect::<Vec<_>>(),
+            )
+        };
+        macro_rules! same {
+            ($($record:ident { $($field:ident),* })*) => {$(
+                let fields = vec![$((stringify!($field), offset_of!($record, $field))),*];
+                assert_eq!(layout(stringify!($record)), (size_of::<$record>(), fields), stringify!($record));
+            )*};
+        }
+        same! {
+            Node { faces, children }
+            Packet { planes, triangles }
+            Ray { origin, kind, direction, draw }
+            Hit { energy, mirrors, node, length, suggested, segments }
+            Image { source, order, position, planes }
+            ImageHit { mirrors, valid, segments }
+            Face { normal, offset, plane, surface }
+            Surface { reflected, mirrored, chance }
+            Anchor { position, normal }
+            Gate { corner, first_node, across, columns, up, rows, normal, portal }
+            Slot { place, packed }
+            Dispatch { listener, clearance, rays, images, gate_root, levels }
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Traces batches of rays and image sources, on the GPU or the CPU, from the same records.
+//!
+//! A ray goes from mirror reflection to mirror reflection until it scatters, or, if it is one of the
+//! cache's, until it crosses a portal. Either way it ends in a *node*: a patch of surface, or an
+//! angular bucket of a portal. It leaves one record.
+
+mod cpu;
+mod gates;
+mod gpu;
+mod patch_index;
+mod records;
+mod tracer;
+mod walls;
+
+pub use gates::{BUCKETS, Gates};
+pub use patch_index::{BoxKey, MOST_ANCHORS, PatchIndex};
+pub use records::{Anchor, Face, Gate, Hit, Image, ImageHit, MOST_ORDER, NOWHERE, Ray, RayKind, Surface};
+pub use tracer::{Backend, Batch, GpuError, Tracer};
+pub use walls::Walls;
+
+/// All that the kernels read.
+pub struct World {
+    /// The real triangles.
+    pub walls: Walls,
+    /// Which patch a point on them belongs to.
+    pub patches: PatchIndex,
+    /// The portals that count rays.
+    pub gates: Gates,
+}
