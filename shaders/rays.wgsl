@@ -76,7 +76,7 @@ fn trace(ray: Ray) -> Hit {
     var direction = ray.direction;
     var draw = ray.draw;
     let from_source = ray.kind == SOURCE;
-    let last_bounce = select(MOST_BOUNCES - 8, MOST_ORDER, from_source);
+    let last_bounce = select(MOST_BOUNCES - 8, MOST_ECHO_ORDER, from_source);
     var hit = Hit(Energy(vec4f(1.0), vec4f(1.0)), vec4u(0), NOWHERE, 0.0, 0, 0);
     var mirrored_only = from_source;
     for (var bounce = 0u; bounce < MOST_BOUNCES; bounce++) {
@@ -90,12 +90,6 @@ fn trace(ray: Ray) -> Hit {
                 return hit;
             }
         }
-        if mirrored_only && bounce > 0 {
-            let along = clamp(dot(direction, dispatch.listener - origin), 0.0, contact.distance);
-            if distance(dispatch.listener, origin + direction * along) < CONE_RADIUS + CONE_SLOPE * (hit.length + along) {
-                hit.suggested |= 1u << (bounce - 1);
-            }
-        }
         if contact.triangle == NOWHERE {
             break;
         }
@@ -106,13 +100,12 @@ fn trace(ray: Ray) -> Hit {
         hit.length += contact.distance;
 
         // Where images share the sound, each band's own scattering counts, so that the two add up.
-        let by_band = mirrored_only && bounce < last_bounce;
+        let by_band = mirrored_only && bounce < MOST_ORDER;
         if draw >= surface.chance && bounce < last_bounce {
             draw = (draw - surface.chance) / (1.0 - surface.chance);
             direction = reflect(direction, start.normal);
             if by_band {
                 hit.energy = times(hit.energy, surface.mirrored * (1.0 / (1.0 - surface.chance)));
-                hit.mirrors[bounce] = contact.triangle;
             } else {
                 hit.energy = times(hit.energy, surface.reflected);
             }
@@ -147,7 +140,13 @@ fn trace(ray: Ray) -> Hit {
 
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3u) {
-    if id.x < dispatch.rays {
-        hits[id.x] = trace(rays[id.x]);
+    if id.x >= dispatch.rays {
+        return;
+    }
+    let ray = rays[id.x];
+    if ray.kind == ECHO {
+        hits[id.x] = trace_echo(ray);
+    } else {
+        hits[id.x] = trace(ray);
     }
 }

@@ -86,6 +86,7 @@ struct Dispatch {
     images: u32,
     gate_root: u32,
     levels: u32,
+    radius: f32,
 }
 
 @group(0) @binding(0) var<storage, read> nodes: array<Node>;

@@ -9,7 +9,7 @@ use crate::trace::{BoxKey, Walls};
 
 /// How many box faces' worth of surface there may be, counting both sides. It bounds the time and memory
 /// that any level takes.
-const BUDGET: f32 = 56_000.0;
+const BUDGET: f32 = 72_000.0;
 /// A box that holds one bare plane may be this many levels larger than the others, so that a wide plain
 /// doesn't take the budget of the town on it.
 const PLAIN_LEAD: u32 = 3;
@@ -36,9 +36,9 @@ impl SurfaceBox {
         Self { key, area: pieces.iter().map(|piece| area_vector(&piece.corners).length()).sum(), plain, pieces }
     }
 
-    /// What it takes of the budget. Every box has at least one patch on either side of what it holds.
+    /// What it takes of the budget. However little surface it holds, each way that this faces is a patch.
     fn cost(&self) -> f32 {
-        (2.0 * self.area / self.key.size().powi(2)).max(0.5)
+        (2.0 * self.area / self.key.size().powi(2)).max(if self.plain { 1.0 } else { 3.0 })
     }
 
     fn split(self, walls: &Walls) -> Vec<Self> {

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::f32::consts::PI;
 
 use fearless_simd::{Level, dispatch};
-use glam::Vec4;
+use glam::{Vec3, Vec4};
 
 use super::{Cache, Field, add_delayed};
-use crate::snapshot::{Envelope, bin_at};
-use crate::trace::{Hit, NOWHERE};
+use crate::snapshot::{Envelope, TIME_BINS, bin_at};
+use crate::trace::{Hit, NOWHERE, Receiver};
 use crate::units::{Energy, Seconds};
 
 /// Metres that a source moves before a ray is stale.
@@ -42,6 +42,14 @@ pub struct Gathered {
     pub heading: Vec4,
 }
 
+impl Gathered {
+    /// Adds sound that comes at one moment, from a direction that is zero if it is unknown.
+    pub fn add(&mut self, delay: Seconds, energy: Energy, direction: Vec3) {
+        self.envelope[bin_at(delay).min(TIME_BINS - 1)] += energy;
+        self.heading += direction.extend(1.0) * energy.mean();
+    }
+}
+
 impl Coupling {
     /// How many rays it holds.
     pub fn rays(&self) -> usize {
@@ -66,7 +74,20 @@ impl Coupling {
         self.energies.drain(..dropped);
     }
 
-    /// The sound from the source that scatters, or is mirrored past the images' order, on its way to the listener.
+    /// Adds the sound that these rays, which are echo rays, brought to a receiver.
+    pub fn gather_echoes(&self, receiver: Receiver, gathered: &mut Gathered) {
+        let each = 4.0 * PI / (self.rays() as f32 * receiver.area);
+        for (sample, energy) in self.arrived() {
+            gathered.add(sample.delay, energy * each, Vec3::ZERO);
+        }
+    }
+
+    #[inline(always)]
+    fn arrived(&self) -> impl Iterator<Item = (&Sample, Energy)> {
+        self.samples.iter().zip(self.energies.iter().copied()).filter(|(sample, _)| sample.patch != NOWHERE)
+    }
+
+    /// The sound from the source that scatters on its way to the listener.
     pub fn gather(&self, cache: &Cache, field: &Field) -> Gathered {
         dispatch!(Level::new(), _ => self.gather_with_simd(cache, field))
     }
@@ -77,7 +98,7 @@ impl Coupling {
         // Each class's envelope, its energy times delay, and its energy.
         let mut classes = [(Envelope::default(), 0.0, 0.0); CLASSES];
         let solid_angle = 4.0 * PI / self.rays() as f32;
-        for (sample, &energy) in self.samples.iter().zip(&self.energies).filter(|(sample, _)| sample.patch != NOWHERE) {
+        for (sample, energy) in self.arrived() {
             let Some((bins, heading, to_radiance)) = field.at(cache, sample.patch) else { continue };
             let weight = energy * (solid_angle * to_radiance);
             let (envelope, moment, total) = &mut classes[bin_at(sample.delay).min(CLASSES - 1)];

@@ -19,7 +19,7 @@ pub use statistics::{Stage, Statistics};
 use crate::cache::{Field, Refresh};
 use crate::paths::{Router, through_air};
 use crate::snapshot::{Envelope, Heard, Reverberation, Snapshot, SourceId, bin_start};
-use crate::trace::{Batch, RayKind, Tracer};
+use crate::trace::{Batch, RayKind, Receiver, Tracer};
 use crate::units::SOUND_SPEED;
 use body::Body;
 use source::{Late, Shared, Source, radiate};
@@ -179,6 +179,7 @@ impl Simulation {
         listener.step(space);
         if listener.moved > 0.0 {
             router.listen(space, listener.place);
+            rays.listener = Receiver::new(&space.walls.bvh, listener.place.position);
             self.updates_while_still = 0;
         }
         (sources.par_iter_mut().zip(&mut snapshot.sources).with_min_len(CHUNK))
@@ -188,9 +189,10 @@ impl Simulation {
 
         let settling = self.updates_while_still < SETTLING_UPDATES;
         rays.rays.clear();
-        rays.listener = listener.place.position;
+
         let from_listener = if settling { budget.listener_rays } else { 0 };
-        radiate(rays.listener, RayKind::Listener, 0, &mut self.listener_rays_sent, from_listener, &mut rays.rays);
+        radiate(listener.place.position, RayKind::Listener, self.listener_rays_sent, from_listener, &mut rays.rays);
+        self.listener_rays_sent = self.listener_rays_sent.wrapping_add(from_listener as u32);
         sources.iter_mut().for_each(|source| source.send_rays(&shared, &mut rays.rays));
         let first_link = rays.rays.len();
         self.refresh.send(&mut acoustics.cache, field, if settling { budget.cache_rays } else { 0 }, &mut rays.rays);

@@ -10,8 +10,8 @@ use super::budget::{Budget, Savings};
 use crate::cache::{Coupling, Field, Gathered, add_delayed, onset};
 use crate::geometry::sampling::{Spread, any_direction};
 use crate::paths::{DirectMemory, Reflections, Router, Space};
-use crate::snapshot::{Envelope, Heard, Reverberation, TIME_BINS, bin_at};
-use crate::trace::{Batch, Ray, RayKind};
+use crate::snapshot::{Envelope, Heard, Reverberation};
+use crate::trace::{Batch, Ray, RayKind, Receiver};
 use crate::units::{Energy, Seconds};
 
 /// The fewest rays worth a turn, and the most in one.
@@ -43,6 +43,7 @@ pub struct Source {
     pub priority: f32,
     direct: DirectMemory,
     coupling: Coupling,
+    echoes: Coupling,
     reflections: Reflections,
     rays_sent: u32,
     rays_while_still: usize,
@@ -61,13 +62,12 @@ pub struct Source {
 }
 
 /// Adds rays in all directions, going on from the `sent` before them.
-pub fn radiate(origin: Vec3, kind: RayKind, seed: u32, sent: &mut u32, count: usize, rays: &mut Vec<Ray>) {
-    let spread = Spread::new(seed);
+pub fn radiate(origin: Vec3, kind: RayKind, sent: u32, count: usize, rays: &mut Vec<Ray>) {
+    let spread = Spread::new(kind as u32);
     rays.extend((0..count as u32).map(|index| {
         let [u, v, draw] = spread.at(sent.wrapping_add(index));
         Ray { origin, kind: kind as u32, direction: any_direction(u, v), draw }
     }));
-    *sent = sent.wrapping_add(count as u32);
 }
 
 impl Source {
@@ -79,6 +79,7 @@ impl Source {
         }
         if self.body.jumped() || listener.jumped() {
             (self.direct, self.reflections, self.wrong) = (DirectMemory::default(), Reflections::default(), true);
+            self.echoes = Coupling::default();
             heard.epoch = heard.epoch.wrapping_add(1);
             heard.reverberation =
                 Reverberation { revision: heard.reverberation.revision + 1, ..Reverberation::default() };
@@ -109,17 +110,22 @@ impl Source {
         } else {
             0
         };
-        self.rays = rays.len()..rays.len() + count;
+        let half = count / 2;
+        self.rays = rays.len()..rays.len() + 2 * half;
         self.rays_while_still += count;
         // All sources draw the same directions, so that two in one place sound the same.
-        radiate(self.body.place.position, RayKind::Source, 1, &mut self.rays_sent, count, rays);
+        for kind in [RayKind::Source, RayKind::Echo] {
+            radiate(self.body.place.position, kind, self.rays_sent, half, rays);
+        }
+        self.rays_sent = self.rays_sent.wrapping_add(half as u32);
     }
 
     pub fn receive_rays(&mut self, shared: &Shared, space: Space, batch: &Batch) {
         if !self.rays.is_empty() {
-            let hits = &batch.hits[self.rays.clone()];
-            self.coupling.add(hits, self.body.odometer, shared.room);
-            self.reflections.suggest(hits, space.walls);
+            let (scattered, mirrored) = batch.hits[self.rays.clone()].split_at(self.rays.len() / 2);
+            self.coupling.add(scattered, self.body.odometer, shared.room);
+            self.echoes.add(mirrored, self.body.odometer + shared.listener.odometer, shared.room);
+            self.reflections.suggest(mirrored, space.walls);
             self.stale = true;
         }
     }
@@ -152,21 +158,21 @@ impl Source {
         let cost = self.coupling.rays() + 64;
         let income = self.income(shared.budget.gathered_rays, shared);
         if self.wrong || self.stale && self.for_gathering.spend(income, cost, cost) > 0 {
-            self.gather(late, listener, shared.taps, &mut heard.reverberation);
+            self.gather(late, batch.listener, shared.taps, &mut heard.reverberation);
             (self.wrong, self.stale) = (false, false);
         }
         heard.arrivals.extend(self.reflections.arrivals(source, listener, &space.level.air));
     }
 
-    fn gather(&mut self, late: &Late, listener: Vec3, taps: usize, reverberation: &mut Reverberation) {
+    fn gather(&mut self, late: &Late, listener: Receiver, taps: usize, reverberation: &mut Reverberation) {
         let source = self.body.place.position;
-        let Gathered { mut envelope, mut heading } = self.coupling.gather(&late.acoustics.cache, late.field);
-        self.reflections.rank(source, listener, taps, |reflection| {
-            envelope[bin_at(reflection.delay).min(TIME_BINS - 1)] += reflection.energy;
-            heading += reflection.direction.extend(1.0) * reflection.energy.mean();
-        });
+        let mut gathered = self.coupling.gather(&late.acoustics.cache, late.field);
+        self.echoes.gather_echoes(listener, &mut gathered);
+        self.reflections
+            .rank(source, listener.position, taps, |rest| gathered.add(rest.delay, rest.energy, rest.direction));
+        let Gathered { mut envelope, heading } = gathered;
         envelope.iter_mut().zip(late.air).for_each(|(bin, &left)| *bin *= left);
-        let onset = Seconds(onset(&envelope).0.max(Seconds::to_travel(source.distance(listener)).0));
+        let onset = Seconds(onset(&envelope).0.max(Seconds::to_travel(source.distance(listener.position)).0));
         *reverberation = Reverberation {
             revision: reverberation.revision + 1,
             onset,

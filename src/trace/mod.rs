@@ -8,12 +8,14 @@ mod cpu;
 mod gates;
 mod gpu;
 mod patch_index;
+mod receiver;
 mod records;
 mod tracer;
 mod walls;
 
 pub use gates::{BUCKETS, Gates};
 pub use patch_index::{BoxKey, MOST_ANCHORS, PatchIndex};
+pub use receiver::Receiver;
 pub use records::{Anchor, Face, Gate, Hit, Image, ImageHit, MOST_ORDER, NOWHERE, Ray, RayKind, Surface};
 pub use tracer::{Backend, Batch, GpuError, Tracer};
 pub use walls::Walls;

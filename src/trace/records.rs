@@ -8,6 +8,10 @@ use crate::units::Energy;
 
 /// The highest order of reflection that image sources deliver.
 pub const MOST_ORDER: usize = 4;
+/// The highest order that [`RayKind::Echo`] rays deliver. The next reflection of a source's ray is taken to scatter.
+pub(super) const MOST_ECHO_ORDER: u32 = 11;
+/// An echo ray stops when less than this share of the sound on its path would still be unscattered.
+pub(super) const LEAST_UNSCATTERED: f32 = 0.02;
 /// The node of a ray that went to the sky or died away.
 pub const NOWHERE: u32 = u32::MAX;
 
@@ -33,9 +37,11 @@ pub enum RayKind {
     Link = 0,
     /// The listener's: passes portals.
     Listener = 1,
-    /// A source's: passes portals, suggests images, and scatters at the latest just past their order, so
-    /// that the reverberation takes the mirror paths that they leave.
+    /// A source's: passes portals, and scatters at the latest just past the echoes' order, so that the cache
+    /// takes the mirror paths that they leave.
     Source = 2,
+    /// A source's that is only ever mirrored. Its node is 0 if it passed through the receiver.
+    Echo = 3,
 }
 
 /// A ray to trace.
@@ -58,7 +64,7 @@ pub struct Ray {
 pub struct Hit {
     /// The share of its energy that reaches the node. For a source's ray, the share that leaves it again.
     pub energy: Energy,
-    /// The triangles of a source's ray's first mirror reflections.
+    /// The triangles of an echo ray's first reflections.
     pub mirrors: [u32; MOST_ORDER],
     /// A patch, a portal's bucket, or [`NOWHERE`].
     pub node: u32,
@@ -187,4 +193,7 @@ pub(super) struct Dispatch {
     pub gate_root: u32,
     /// A bit for each level of box that holds patches.
     pub levels: u32,
+    /// The receiver's.
+    pub radius: f32,
+    pub padding: [u32; 3],
 }

@@ -3,11 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use glam::Vec3;
-
 pub use super::gpu::GpuError;
 use super::gpu::{Device, Gpu};
-use super::{Hit, Image, ImageHit, Ray, World, cpu};
+use super::{Hit, Image, ImageHit, Ray, Receiver, World, cpu};
 
 /// Where rays are traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -24,8 +22,8 @@ pub enum Backend {
 /// Jobs and, once traced, a result for each, in the same order.
 #[derive(Default)]
 pub struct Batch {
-    /// Where the images are heard from.
-    pub listener: Vec3,
+    /// Where images and echoes are heard from.
+    pub listener: Receiver,
     /// Rays to trace.
     pub rays: Vec<Ray>,
     /// Images to validate.
@@ -114,6 +112,8 @@ impl fmt::Display for Tracer {
 
 #[cfg(test)]
 mod tests {
+    use glam::Vec3;
+
     use super::*;
     use crate::scene::{Level, Material};
     use crate::trace::{Anchor, BoxKey, Gates, PatchIndex, RayKind, Walls};

@@ -1,12 +1,13 @@
 //! The CPU back end. Each kernel is the twin of the shader of the same name.
 
+mod echoes;
 mod images;
 mod rays;
 
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Batch, World};
+use super::{Batch, Ray, RayKind, World};
 use crate::geometry::Contact;
 
 /// Jobs that a thread takes at once: some tens of microseconds of work.
@@ -15,13 +16,20 @@ const CHUNK: usize = 64;
 /// Traces a batch on all the threads of the current pool.
 pub fn trace(world: &World, batch: &mut Batch) {
     let Batch { listener, rays, images, hits, image_hits } = batch;
+    let trace = |ray: &Ray| {
+        if ray.kind == RayKind::Echo as u32 {
+            echoes::trace(&world.walls, ray, *listener)
+        } else {
+            rays::trace(world, ray)
+        }
+    };
     rayon::join(
-        || rays.par_iter().with_min_len(CHUNK).map(|ray| rays::trace(world, ray, *listener)).collect_into_vec(hits),
+        || rays.par_iter().with_min_len(CHUNK).map(trace).collect_into_vec(hits),
         || {
             images
                 .par_iter()
                 .with_min_len(CHUNK)
-                .map(|image| images::validate(&world.walls, image, *listener))
+                .map(|image| images::validate(&world.walls, image, listener.position))
                 .collect_into_vec(image_hits)
         },
     );

@@ -1,20 +1,19 @@
 //! Follows one ray to its node.
 
 use bytemuck::Zeroable;
-use glam::Vec3;
 
 use super::rebound;
 use crate::geometry::sampling::{fraction, hash, lambert};
 use crate::trace::World;
-use crate::trace::records::{CONE_RADIUS, CONE_SLOPE, FAINTEST, Hit, MOST_BOUNCES, MOST_ORDER, NOWHERE, Ray, RayKind};
+use crate::trace::records::{FAINTEST, Hit, MOST_BOUNCES, MOST_ECHO_ORDER, MOST_ORDER, NOWHERE, Ray, RayKind};
 use crate::units::Energy;
 
 #[inline]
-pub fn trace(world: &World, ray: &Ray, listener: Vec3) -> Hit {
+pub fn trace(world: &World, ray: &Ray) -> Hit {
     let World { walls, patches, gates } = world;
     let Ray { mut origin, mut direction, mut draw, kind } = *ray;
     let from_source = kind == RayKind::Source as u32;
-    let last_bounce = if from_source { MOST_ORDER as u32 } else { MOST_BOUNCES - 8 };
+    let last_bounce = if from_source { MOST_ECHO_ORDER } else { MOST_BOUNCES - 8 };
     let mut hit = Hit { energy: Energy::ONE, node: NOWHERE, ..Hit::zeroed() };
     let mut mirrored_only = from_source;
     for bounce in 0..MOST_BOUNCES {
@@ -29,12 +28,6 @@ pub fn trace(world: &World, ray: &Ray, listener: Vec3) -> Hit {
             hit.length += crossing.distance;
             return hit;
         }
-        if mirrored_only && bounce > 0 {
-            let along = direction.dot(listener - origin).clamp(0.0, reach);
-            if listener.distance(origin + direction * along) < CONE_RADIUS + CONE_SLOPE * (hit.length + along) {
-                hit.suggested |= 1 << (bounce - 1);
-            }
-        }
         let Some(contact) = contact else { break };
         let face = &walls.faces[contact.triangle as usize];
         let surface = &walls.surfaces[face.surface as usize];
@@ -43,13 +36,12 @@ pub fn trace(world: &World, ray: &Ray, listener: Vec3) -> Hit {
         hit.length += contact.distance;
 
         // Where images share the sound, each band's own scattering counts, so that the two add up.
-        let by_band = mirrored_only && bounce < last_bounce;
+        let by_band = mirrored_only && bounce < MOST_ORDER as u32;
         if draw >= surface.chance && bounce < last_bounce {
             draw = (draw - surface.chance) / (1.0 - surface.chance);
             direction = direction.reflect(normal);
             if by_band {
                 hit.energy *= surface.mirrored * (1.0 / (1.0 - surface.chance));
-                hit.mirrors[bounce as usize] = contact.triangle;
             } else {
                 hit.energy *= surface.reflected;
             }

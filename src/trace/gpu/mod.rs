@@ -66,7 +66,9 @@ impl Gpu {
                 return Ok(());
             }
             let dispatch = Dispatch {
-                listener: batch.listener,
+                listener: batch.listener.position,
+                radius: batch.listener.radius,
+                padding: [0; 3],
                 clearance: world.walls.bvh.clearance(),
                 rays: rays.len() as u32,
                 images: images.len() as u32,

@@ -8,7 +8,8 @@ use crate::trace::records::*;
 /// Invocations in a workgroup: a whole number of waves on every vendor's hardware.
 pub const WORKGROUP: u32 = 64;
 
-pub const RAYS: &str = include_str!("../../../shaders/rays.wgsl");
+pub const RAYS: &str =
+    concat!(include_str!("../../../shaders/rays.wgsl"), include_str!("../../../shaders/echoes.wgsl"));
 pub const IMAGES: &str = include_str!("../../../shaders/images.wgsl");
 
 /// A whole module for one of the kernels above.
@@ -19,9 +20,10 @@ pub fn module(kernel: &str) -> String {
         };
     }
     const LINK: RayKind = RayKind::Link;
+    const ECHO: RayKind = RayKind::Echo;
     const SOURCE: RayKind = RayKind::Source;
-    constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, RINGS, SECTORS, LINK, SOURCE)
-        + &constants!(f32: FAINTEST, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
+    constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, MOST_ECHO_ORDER, RINGS, SECTORS, LINK, SOURCE, ECHO)
+        + &constants!(f32: FAINTEST, LEAST_UNSCATTERED, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
         + include_str!("../../../shaders/records.wgsl")
         + include_str!("../../../shaders/bvh.wgsl")
         + kernel
@@ -65,7 +67,7 @@ mod tests {
             Anchor { position, normal }
             Gate { corner, first_node, across, columns, up, rows, normal, portal }
             Slot { place, packed }
-            Dispatch { listener, clearance, rays, images, gate_root, levels }
+            Dispatch { listener, clearance, rays, images, gate_root, levels, radius }
         }
     }
 }
