@@ -2,5 +2,7 @@
 
 mod clip;
 mod decode;
+mod synth;
 
 pub use clip::{Clip, MAX_CLIP_SECONDS, SAMPLE_RATES, SoundError, SoundFault};
+pub use synth::{synthesise, synthesised_names};

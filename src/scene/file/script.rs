@@ -1,0 +1,112 @@
+//! A scene file's sources, listener and duration.
+
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3};
+use rustc_hash::FxHashMap;
+
+use super::fields::{Field, Result, Table};
+use crate::scene::error::{Fault, at_most, nearest};
+use crate::scene::limits::{MAX_COORDINATE, MAX_DURATION, MAX_PLAYS};
+use crate::scene::script::{Listener, Motion, Script, Source};
+use crate::sound::{self, Clip};
+
+/// Seconds that a script with no `duration` runs on after its last sound, for the reverberation to die away.
+const TAIL: f64 = 3.0;
+/// Seconds that such a script gives to a sound that never ends.
+const ENDLESS_SOUND: f64 = 10.0;
+/// Seconds. Anything faster is a buzz, which is a loop's job.
+const SHORTEST_REPEAT: f64 = 0.01;
+
+pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
+    let keys = ["name", "file", "sound", "gain", "loop", "start", "repeat", "position", "keyframes"];
+    let mut clips = FxHashMap::default();
+    let mut sources = Vec::new();
+    for (index, table) in root.tables("source", &keys)?.iter().enumerate() {
+        let looped = table.maybe("loop", Field::boolean)?.unwrap_or(false);
+        if looped {
+            table.exclude("loop", &["repeat"])?;
+        }
+        sources.push(Source {
+            name: table.name(index)?,
+            gain: 10f64.powf(table.number("gain", -120.0..=60.0)?.unwrap_or(0.0) / 20.0) as f32,
+            looped,
+            start: table.number("start", 0.0..=MAX_DURATION)?.unwrap_or(0.0),
+            repeat: table.number("repeat", SHORTEST_REPEAT..=MAX_DURATION)?,
+            motion: motion(table, &["time", "position"], to_world)?.0,
+            clip: clip(table, &mut clips)?,
+        });
+    }
+    let listener = root.maybe("listener", |field| {
+        let table = field.table(&["position", "keyframes", "facing"])?;
+        let (motion, facings) = motion(&table, &["time", "position", "facing"], to_world)?;
+        Ok(Listener::new(motion, &facings))
+    })?;
+
+    let duration = root.number("duration", 0.001..=MAX_DURATION)?.unwrap_or_else(|| {
+        let motions = sources.iter().map(|source| &source.motion).chain(listener.iter().map(|ears| &ears.motion));
+        let keys = motions.flat_map(Motion::keys).map(|&(time, _)| time);
+        let ends = sources.iter().map(|source| match source.looped || source.repeat.is_some() {
+            true => source.start + source.clip.seconds().max(ENDLESS_SOUND),
+            false => source.start + source.clip.seconds() + TAIL,
+        });
+        keys.chain(ends).fold(0.0, f64::max).min(MAX_DURATION)
+    });
+    let plays = sources.iter().fold(0, |sum: usize, source| sum.saturating_add(source.play_count(duration)));
+    at_most(plays, MAX_PLAYS, "sounds started")
+        .map_err(|fault| root.get("duration").unwrap_or(&root.whole).blame(fault))?;
+    Ok(Script { duration, sources, listener })
+}
+
+/// `clips` has those made so far, by whether they are from a file and by their name.
+fn clip<'a>(table: &Table<'a>, clips: &mut FxHashMap<(bool, &'a str), Arc<Clip>>) -> Result<Arc<Clip>> {
+    table.exclude("file", &["sound"])?;
+    let Some(field) = table.get("file").or(table.get("sound")) else {
+        return Err(table.whole.error("needs `file` for a sound file, or `sound` for a built-in one"));
+    };
+    let (from_file, name) = (table.get("file").is_some(), field.text()?);
+    if let Some(clip) = clips.get(&(from_file, name)) {
+        return Ok(Arc::clone(clip));
+    }
+    let clip = Arc::new(if from_file {
+        Clip::load(field.path()?).map_err(|error| field.blame(error))?
+    } else {
+        sound::synthesise(name).ok_or_else(|| {
+            let nearest = nearest(name, sound::synthesised_names());
+            field.error(format_args!("{name:?} isn't built in; the nearest is {nearest:?}, and `file` names a file"))
+        })?
+    });
+    clips.insert((from_file, name), Arc::clone(&clip));
+    Ok(clip)
+}
+
+/// A table's `position` or `keyframes`, and the direction that it is told to face at each.
+fn motion(table: &Table, keyframe_keys: &[&str], to_world: DAffine3) -> Result<(Motion, Vec<Option<DVec3>>)> {
+    let position = |field: &Field| {
+        let place = to_world.transform_point3(field.vector()?);
+        if place.abs().max_element() <= MAX_COORDINATE { Ok(place) } else { Err(field.blame(Fault::TooFar)) }
+    };
+    let facing = |field: &Field| {
+        let way = to_world.transform_vector3(field.vector()?).try_normalize();
+        way.ok_or_else(|| field.error("is a direction, so it can't be [0, 0, 0]"))
+    };
+    table.exclude("position", &["keyframes"])?;
+    let always = table.maybe("facing", facing)?;
+    if let Some(place) = table.maybe("position", position)? {
+        return Ok((Motion::new(vec![(0.0, place)]), vec![always]));
+    }
+    let (mut keys, mut facings) = (Vec::<(f64, DVec3)>::new(), Vec::new());
+    for keyframe in table.tables("keyframes", keyframe_keys)? {
+        let field = keyframe.need("time")?;
+        let time = field.number(0.0..=MAX_DURATION)?;
+        if let Some((before, _)) = keys.last().filter(|&&(before, _)| before >= time) {
+            return Err(field.error(format_args!("is {time}, but must be later than the one before, {before}")));
+        }
+        keys.push((time, position(keyframe.need("position")?)?));
+        facings.push(keyframe.maybe("facing", facing)?.or(always));
+    }
+    if keys.is_empty() {
+        return Err(table.whole.error("needs `position` or `keyframes`"));
+    }
+    Ok((Motion::new(keys), facings))
+}
