@@ -3,6 +3,8 @@
 /// The work of one update. It hardly depends on the number of sources: they share it, the louder getting more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
+    /// Rays, or the like in other work, that keep all sources' direct sound up to date.
+    pub direct_rays: usize,
     /// Rays from the listener.
     pub listener_rays: usize,
     /// Rays from all sources together.
@@ -22,6 +24,7 @@ pub struct Budget {
 impl Budget {
     /// For the CPU back end, and for adapters that run in software.
     pub const CPU: Self = Self {
+        direct_rays: 6144,
         listener_rays: 1024,
         source_rays: 2048,
         cache_rays: 256,

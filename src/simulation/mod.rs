@@ -182,8 +182,9 @@ impl Simulation {
             rays.listener = Receiver::new(&space.walls.bvh, listener.place.position);
             self.updates_while_still = 0;
         }
+        let rate = budget.direct_rays as f32 / sources.iter().map(|source| source.direct.claim()).sum::<f32>();
         (sources.par_iter_mut().zip(&mut snapshot.sources).with_min_len(CHUNK))
-            .for_each(|(source, heard)| source.step(space, listener, router, heard));
+            .for_each(|(source, heard)| source.step(space, listener, router, rate, heard));
         let shared = share_out(budget, listener, sources);
         statistics.finish(Stage::Paths, clock);
 

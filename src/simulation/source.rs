@@ -41,7 +41,7 @@ pub struct Source {
     pub body: Body,
     /// Its claim on the budgets: the fourth root of its loudness.
     pub priority: f32,
-    direct: DirectMemory,
+    pub direct: DirectMemory,
     coupling: Coupling,
     echoes: Coupling,
     reflections: Reflections,
@@ -71,8 +71,8 @@ pub fn radiate(origin: Vec3, kind: RayKind, sent: u32, count: usize, rays: &mut 
 }
 
 impl Source {
-    /// Follows its own motion and the listener's, and finds its direct sound.
-    pub fn step(&mut self, space: Space, listener: &Body, router: &Router, heard: &mut Heard) {
+    /// Follows its own motion and the listener's, and finds its direct sound with `rate` rays for each unit of its claim.
+    pub fn step(&mut self, space: Space, listener: &Body, router: &Router, rate: f32, heard: &mut Heard) {
         self.body.step(space);
         if self.body.jumped() {
             self.coupling = Coupling::default();
@@ -88,7 +88,7 @@ impl Source {
             self.rays_while_still = 0;
         }
         heard.arrivals.clear();
-        router.find(space, self.body.place, &mut self.direct, &mut heard.arrivals);
+        router.find(space, self.body.place, rate * self.direct.claim(), &mut self.direct, &mut heard.arrivals);
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
         self.priority = (direct + self.late_loudness).clamp(FAINT, 1.0).sqrt().sqrt();
     }

@@ -1,13 +1,47 @@
-//! The direct sound.
+//! The direct sound: straight, bent round edges, or through walls. `docs/direct-sound.md` has the method.
+//!
+//! `flood` and `detour` find clear strings from the listener to a source, `taut` pulls them on to the edges,
+//! `diffraction` and `transmission` give their losses, and `blend` makes arrivals of them.
+
+mod blend;
+mod detour;
+mod diffraction;
+mod edges;
+mod flood;
+mod graph;
+mod probe;
+mod taut;
+mod transmission;
+mod wedge;
 
 use glam::Vec3;
 
-use super::spreading;
 use crate::cells::{CellId, Cells};
 use crate::scene::Level;
 use crate::snapshot::Arrival;
 use crate::trace::Walls;
-use crate::units::Seconds;
+use blend::{Tap, blend, sift};
+use detour::{Limits, detours, window};
+use edges::Edges;
+use flood::Flood;
+use graph::Graph;
+use probe::{Knot, Probe, length};
+use taut::{cut_short, tighten};
+
+/// Metres that the listener moves before the graph is searched again.
+const FLOOD_STALE: f32 = 0.4;
+/// Metres that source and listener move between them before other ways are looked for.
+const SEARCH_STALE: f32 = 0.1;
+/// The most ways that a source is heard by.
+const MOST_WAYS: usize = 4;
+/// Rays an update. A source with less effort than this gets only its likeliest way.
+const THOROUGH: f32 = 8.0;
+/// Metres that an arrival's length may change by, beyond what its ends moved, and still be the same arrival.
+const SAME_PATH: f32 = 0.35;
+/// Metres along a string within which bends are taken to be round one obstacle.
+const ONE_OBSTACLE: f32 = 1.2;
+/// The energy at 1 m that even an unheard source claims effort for, as it may come round a corner.
+const UNHEARD: f32 = 1e-4;
 
 /// The level that paths are found in.
 #[derive(Clone, Copy)]
@@ -31,36 +65,180 @@ pub struct Place {
 
 /// What is kept of a source's direct sound between updates. It starts afresh after a jump or a change of level.
 #[derive(Default)]
-pub struct DirectMemory {}
+pub struct DirectMemory {
+    /// Where the listener and the source were at the last update.
+    ends: Option<[Vec3; 2]>,
+    /// Taut, from the listener to the source, shortest first.
+    strings: Vec<Vec<Knot>>,
+    taps: Vec<Tap>,
+    paths_named: u32,
+    searching: Account,
+    mending: Account,
+    claim: f32,
+}
 
-/// The ways from the listener to every cell.
+/// The standing of one kind of work, which is done on credit and paid off before it is done again.
+#[derive(Default)]
+struct Account {
+    /// In rays.
+    debt: f32,
+    /// Metres that the ends have moved since it was done.
+    moved: f32,
+}
+
+impl Account {
+    fn is_due(&mut self, income: f32, moved: f32, tolerance: f32) -> bool {
+        (self.debt, self.moved) = ((self.debt - income).max(0.0), self.moved + moved);
+        self.debt == 0.0 && self.moved > tolerance
+    }
+}
+
+impl DirectMemory {
+    /// The source's claim on the effort that all share: the fourth root of its loudness.
+    pub fn claim(&self) -> f32 {
+        if self.ends.is_some() { self.claim } else { UNHEARD.sqrt().sqrt() }
+    }
+
+    /// Takes new taps, each with the name of the old one that it continues.
+    fn rename(&mut self, mut taps: Vec<Tap>) {
+        for tap in &mut taps {
+            let gaps = self.taps.iter().map(|old| (old.length - tap.length).abs()).enumerate();
+            tap.path = match gaps.min_by(|a, b| a.1.total_cmp(&b.1)) {
+                Some((old, gap)) if gap < SAME_PATH => self.taps.swap_remove(old).path,
+                _ => {
+                    self.paths_named = self.paths_named.wrapping_add(1);
+                    self.paths_named
+                }
+            };
+        }
+        self.taps = taps;
+    }
+}
+
+/// A level's edges, and the ways from the listener to every cell.
 pub struct Router {
     listener: Place,
+    edges: Edges,
+    graph: Graph,
+    flood: Flood,
 }
 
 impl Router {
-    /// Prepares for a level.
-    pub fn new(_space: Space) -> Self {
-        Self { listener: Place::default() }
+    /// Prepares for a level. Call [`Self::listen`] before [`Self::find`].
+    pub fn new(space: Space) -> Self {
+        let edges = Edges::new(&space.level.triangles, &space.walls.bvh);
+        Self { listener: Place::default(), graph: Graph::new(space, &edges), edges, flood: Flood::default() }
     }
 
     /// Moves the listener.
-    pub fn listen(&mut self, _space: Space, listener: Place) {
+    pub fn listen(&mut self, space: Space, listener: Place) {
         self.listener = listener;
+        let probe = Probe::new(space, &self.edges);
+        let serves = |root: Place| {
+            root.position.distance(listener.position) < FLOOD_STALE && probe.sees(root.position, listener.position)
+        };
+        if !self.flood.root.is_some_and(serves) {
+            self.flood.fill(&probe, &self.graph, listener);
+        }
     }
 
     /// Appends a source's direct arrivals, whose `path`s are under 2³².
-    pub fn find(&self, space: Space, source: Place, _memory: &mut DirectMemory, arrivals: &mut Vec<Arrival>) {
-        if space.walls.bvh.is_clear(self.listener.position, source.position) {
-            let (way, length) =
-                (source.position - self.listener.position, source.position.distance(self.listener.position));
-            let energy = spreading(length, &space.level.air);
-            arrivals.push(Arrival {
-                path: 0,
-                delay: Seconds::to_travel(length),
-                energy,
-                direction: way.normalize_or(Vec3::Y),
-            });
+    ///
+    /// `effort` is the work that it may take in an average update, in rays. With less, its losses follow motion
+    /// less promptly; its delays and directions follow at every update. A new source is found whatever it costs.
+    pub fn find(
+        &self,
+        space: Space,
+        source: Place,
+        effort: f32,
+        memory: &mut DirectMemory,
+        arrivals: &mut Vec<Arrival>,
+    ) {
+        let ends @ [listener, position] = [self.listener.position, source.position];
+        let before = memory.ends.replace(ends);
+        let moved = before.map_or(f32::INFINITY, |before| before[0].distance(listener) + before[1].distance(position));
+        if moved > 0.0 {
+            memory.taps.iter_mut().for_each(|tap| tap.follow(listener, position));
+        }
+        // Once all is still, one more search leaves the source as a new one would be.
+        let search = memory.searching.is_due(0.5 * effort, moved, if moved > 0.0 { SEARCH_STALE } else { 0.0 });
+        if memory.mending.is_due(0.5 * effort, moved, 0.0) || search {
+            let probe = Probe::new(space, &self.edges);
+            let had = memory.strings.first().map(Vec::len);
+            memory.strings.retain_mut(|string| mend(&probe, string, ends));
+            sift(&probe, &mut memory.strings, MOST_WAYS);
+            let mending = probe.spent();
+            let has = memory.strings.first().map(Vec::len);
+            // A new bend means a new obstacle, which may have another side.
+            if search || has.is_none() && had.is_some() || has > had && memory.searching.debt == 0.0 {
+                self.search(&probe, source, effort >= THOROUGH, &mut memory.strings);
+                memory.searching.debt += (probe.spent() - mending) as f32;
+                memory.searching.moved = 0.0;
+            } else if has != Some(2) && probe.sees(listener, position) {
+                memory.strings = vec![ends.map(Knot::free).to_vec()];
+            }
+            let searched = probe.spent();
+            let taps = blend(&probe, &memory.strings, listener, position);
+            memory.mending.debt += (mending + probe.spent() - searched + 2) as f32;
+            memory.mending.moved = 0.0;
+            let heard: f32 = taps.iter().map(|tap| tap.arrival().energy.mean()).sum();
+            memory.claim = (heard + UNHEARD / listener.distance_squared(position).max(1.0)).min(1.0).sqrt().sqrt();
+            memory.rename(taps);
+        }
+        arrivals.extend(memory.taps.iter().map(Tap::arrival));
+    }
+
+    /// Adds to a source's strings what the graph and the edges offer, and keeps the best.
+    fn search(&self, probe: &Probe, source: Place, thorough: bool, strings: &mut Vec<Vec<Knot>>) {
+        let [from, to] = [self.listener.position, source.position].map(Knot::free);
+        if probe.sees(from.air, to.air) {
+            *strings = vec![vec![from, to]];
+            return;
+        }
+        let add = |strings: &mut Vec<Vec<Knot>>, found: Vec<Vec<Knot>>| {
+            strings.extend(found.into_iter().map(|mut string| {
+                cut_short(probe, &mut string);
+                tighten(probe, &mut string);
+                string
+            }));
+            sift(probe, strings, MOST_WAYS);
+        };
+        if self.flood.root.is_some() {
+            add(strings, self.flood.strings(probe, &self.graph, from.point, source, if thorough { 3 } else { 1 }));
+        }
+        let (straight, ways) = (from.point.distance(to.point), if thorough { MOST_WAYS } else { 1 });
+        let detour = strings.first().map(|string| length(string) - straight);
+        if thorough || detour.is_none() {
+            let detour = detour.map_or(24.0 + straight, |detour| detour + window(detour));
+            add(strings, detours(probe, from, to, Limits { detour, ways, rays: if thorough { 250 } else { 60 } }));
+        }
+        // Which side of the nearest obstacle a sound passes sets its direction, wherever it came from before that.
+        if let Some(best) = strings.first().filter(|_| thorough)
+            && let Some(beyond) = (2..best.len() - 1).find(|&knot| length(&best[1..=knot]) > ONE_OBSTACLE)
+        {
+            let detour = length(&best[..=beyond]) - from.point.distance(best[beyond].point);
+            let limits = Limits { detour: detour + window(detour), ways, rays: 100 };
+            let mut others = detours(probe, from, best[beyond], limits);
+            others.iter_mut().for_each(|string| string.extend(&best[beyond + 1..]));
+            add(strings, others);
         }
     }
+}
+
+/// Moves a string's ends and pulls it taut again. Says whether it is still clear.
+fn mend(probe: &Probe, string: &mut Vec<Knot>, ends: [Vec3; 2]) -> bool {
+    for end in ends.map(Knot::free) {
+        if end != string[0] {
+            if probe.sees(end.air, string[1].air) {
+                string[0] = end;
+            } else if probe.sees(end.air, string[0].air) {
+                string.insert(0, end);
+            } else {
+                return false;
+            }
+        }
+        string.reverse();
+    }
+    tighten(probe, string);
+    true
 }

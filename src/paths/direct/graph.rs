@@ -1,0 +1,168 @@
+//! Waypoints in the portals and cells, and the clear links between them.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::detour::{Limits, detours};
+use super::edges::Edges;
+use super::probe::{Knot, Probe, length};
+use super::taut::tighten;
+use super::{Place, Space};
+use crate::cells::Portal;
+
+/// Metres between the waypoints of a wide portal, at least.
+const SPACING: f32 = 2.5;
+/// The most waypoints in one portal.
+const PER_PORTAL: usize = 4;
+/// The most waypoints, nearest first, that one is linked to in a cell, or that a place in no cell tries.
+const NEIGHBOURS: usize = 40;
+/// A blocked pair needs no link of its own if a way by other waypoints is at most this many times as long.
+const ROUNDABOUT: f32 = 1.5;
+/// The most edge searches in a cell, for each of its waypoints.
+const SEARCHES: usize = 2;
+
+pub struct Waypoint {
+    pub position: Vec3,
+    /// The portal that it is in.
+    pub portal: Option<u32>,
+    pub links: Vec<Link>,
+}
+
+pub struct Link {
+    pub to: u32,
+    pub length: f32,
+    /// In order, if it isn't straight.
+    pub bends: Box<[Knot]>,
+}
+
+pub struct Graph {
+    pub waypoints: Vec<Waypoint>,
+    /// By cell.
+    members: Vec<Vec<u32>>,
+}
+
+impl Graph {
+    pub fn new(space: Space, edges: &Edges) -> Self {
+        let mut graph = Self { waypoints: Vec::new(), members: vec![Vec::new(); space.cells.cells.len()] };
+        for (index, portal) in (0..).zip(&space.cells.portals) {
+            for position in spread_over(portal) {
+                graph.add(position, Some(index), &portal.cells.map(|cell| cell.0));
+            }
+        }
+        (0..).zip(&space.cells.cells).for_each(|(index, cell)| graph.add(cell.centre, None, &[index]));
+        let ways: Vec<_> =
+            graph.members.par_iter().flat_map_iter(|members| graph.join(&Probe::new(space, edges), members)).collect();
+        for ([a, b], string) in ways {
+            let (length, bends) = (length(&string), &string[1..string.len() - 1]);
+            graph.waypoints[a as usize].links.push(Link { to: b, length, bends: bends.into() });
+            graph.waypoints[b as usize].links.push(Link {
+                to: a,
+                length,
+                bends: bends.iter().rev().copied().collect(),
+            });
+        }
+        graph
+    }
+
+    fn add(&mut self, position: Vec3, portal: Option<u32>, cells: &[u32]) {
+        cells.iter().for_each(|&cell| self.members[cell as usize].push(self.waypoints.len() as u32));
+        self.waypoints.push(Waypoint { position, portal, links: Vec::new() });
+    }
+
+    pub fn knot(&self, waypoint: u32) -> Knot {
+        Knot::free(self.waypoints[waypoint as usize].position)
+    }
+
+    fn nearest(&self, mut waypoints: Vec<u32>, point: Vec3, count: usize) -> Vec<u32> {
+        let key = |&waypoint: &u32| (self.knot(waypoint).point.distance_squared(point).to_bits(), waypoint);
+        if waypoints.len() > count {
+            waypoints.select_nth_unstable_by_key(count, key);
+            waypoints.truncate(count);
+        }
+        waypoints.sort_unstable_by_key(key);
+        waypoints
+    }
+
+    /// The waypoints that a place is likeliest to see, nearest first.
+    pub fn around(&self, probe: &Probe, place: Place) -> Vec<u32> {
+        let all = || (0..self.waypoints.len() as u32).collect();
+        let members: Vec<u32> = place.cell.map_or_else(all, |cell| self.members[cell.0 as usize].clone());
+        probe.charge(members.len());
+        self.nearest(members, place.position, NEIGHBOURS)
+    }
+
+    /// The strings that link one cell's waypoints. A cell isn't convex, so some have to bend.
+    fn join(&self, probe: &Probe, members: &[u32]) -> Vec<([u32; 2], Vec<Knot>)> {
+        let mut pairs = Vec::new();
+        for &a in members {
+            let near = self.nearest(members.to_vec(), self.knot(a).point, NEIGHBOURS);
+            pairs.extend(near.into_iter().filter(|&b| b != a).map(|b| [a.min(b), a.max(b)]));
+        }
+        let span = |[a, b]: [u32; 2]| self.knot(a).point.distance(self.knot(b).point);
+        pairs.sort_unstable_by_key(|&pair| (span(pair).to_bits(), pair));
+        pairs.dedup();
+        let slots = |pair: [u32; 2]| pair.map(|waypoint| members.partition_point(|&member| member < waypoint));
+        let mut links: Vec<Vec<(usize, f32)>> = vec![Vec::new(); members.len()];
+        let (clear, blocked): (Vec<_>, Vec<_>) =
+            pairs.into_iter().partition(|&[a, b]| probe.sees(self.knot(a).air, self.knot(b).air));
+        let (mut ways, mut searches) = (Vec::new(), SEARCHES * members.len());
+        for (index, &pair) in clear.iter().chain(&blocked).enumerate() {
+            let ([a, b], ends) = (slots(pair), pair.map(|waypoint| self.knot(waypoint)));
+            let string = if index < clear.len() {
+                Some(ends.to_vec())
+            } else if searches == 0 {
+                break;
+            } else if is_within(&links, a, b, ROUNDABOUT * span(pair)) {
+                None
+            } else {
+                searches -= 1;
+                way_round(probe, ends[0], ends[1])
+            };
+            if let Some(string) = string {
+                links[a].push((b, length(&string)));
+                links[b].push((a, length(&string)));
+                ways.push((pair, string));
+            }
+        }
+        ways
+    }
+}
+
+/// Whether links lead from one waypoint to another within some length.
+fn is_within(links: &[Vec<(usize, f32)>], from: usize, to: usize, most: f32) -> bool {
+    let (mut least, mut waiting) = (vec![most; links.len()], std::collections::VecDeque::from([(from, 0.0)]));
+    while let Some((at, so_far)) = waiting.pop_front() {
+        for &(next, length) in &links[at] {
+            if so_far + length < least[next] {
+                if next == to {
+                    return true;
+                }
+                least[next] = so_far + length;
+                waiting.push_back((next, so_far + length));
+            }
+        }
+    }
+    false
+}
+
+/// A taut string between two knots of one cell that don't see each other.
+pub fn way_round(probe: &Probe, from: Knot, to: Knot) -> Option<Vec<Knot>> {
+    let limits = Limits { detour: 6.0 + from.air.distance(to.air), ways: 1, rays: 300 };
+    let mut string = detours(probe, from, to, limits).pop()?;
+    tighten(probe, &mut string);
+    Some(string)
+}
+
+/// A portal's centre, and points toward its rim if it is wide, so that the graph's lengths are nearly true.
+fn spread_over(portal: &Portal) -> Vec<Vec3> {
+    let mut points = vec![portal.centre];
+    while points.len() < PER_PORTAL {
+        let room = |point: &Vec3| points.iter().map(|other| other.distance(*point)).fold(f32::MAX, f32::min);
+        let inside = portal.rim.iter().map(|&corner| portal.centre.lerp(corner, 0.75));
+        match inside.max_by(|a, b| room(a).total_cmp(&room(b))) {
+            Some(point) if room(&point) > SPACING => points.push(point),
+            _ => break,
+        }
+    }
+    points
+}
