@@ -1,1 +1,170 @@
 //! Turns snapshots and dry sound into samples.
+//!
+//! [`new`] makes a [`Mixer`] for the simulation's thread and a [`Renderer`] for the audio thread.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use nextroom::render::{self, Layout, Play, Settings};
+//! use nextroom::snapshot::{Arrival, Heard, Snapshot, SourceId};
+//! use nextroom::sound::Clip;
+//! use nextroom::units::{Energy, Seconds};
+//!
+//! let (mut mixer, mut renderer) = render::new(&Settings { layout: Layout::Omni, ..Settings::default() });
+//! let direct = Arrival { path: 0, delay: Seconds(0.01), energy: Energy::splat(0.25), direction: glam::Vec3::X };
+//! let heard = Heard { source: SourceId(7), epoch: 0, arrivals: vec![direct], reverberation: Default::default() };
+//! mixer.play(SourceId(7), Arc::new(Clip::new(vec![1.0])), Play::default())?;
+//! mixer.publish(&Snapshot { sources: vec![heard], ..Snapshot::default() })?;
+//! let mut samples = [0.0; 1000];
+//! renderer.process(&mut samples);
+//! assert_eq!(samples[480], 0.5);
+//! # Ok::<(), render::RenderError>(())
+//! ```
+
+mod binaural;
+mod convolver;
+mod crossover;
+mod decay;
+mod dry;
+mod fitter;
+mod hrtf;
+mod imposters;
+mod ladder;
+mod lanes;
+mod late;
+mod layout;
+mod limiter;
+mod link;
+mod magls;
+mod mixer;
+mod renderer;
+mod shelves;
+mod taps;
+mod voice;
+
+use std::sync::Arc;
+
+pub use hrtf::{Hrtf, HrtfError};
+pub use layout::{Layout, UnknownLayout};
+pub use mixer::Mixer;
+pub use renderer::Renderer;
+
+use crate::snapshot::SourceId;
+use crate::units::Seconds;
+
+/// Frames that are rendered at a time (5.3 ms).
+pub const BLOCK: usize = 256;
+/// The most arrivals that one source may have.
+pub const MAX_ARRIVALS: usize = 32;
+/// The most clips that may sound on one source at once.
+pub const MAX_OVERLAP: usize = 64;
+/// The longest delay of an arrival, or onset of reverberation.
+pub const MAX_DELAY: Seconds = Seconds(60.0);
+/// The largest gain of a play (+80 dB).
+pub const MAX_GAIN: f32 = 1e4;
+/// The most that [`Settings::max_voices`] can be.
+pub const MAX_VOICES: usize = 65_536;
+
+/// What a renderer is like.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The output's channels.
+    pub layout: Layout,
+    /// Whether to keep the output under -1 dB of full scale.
+    pub limiter: bool,
+    /// The most sources that may play at once, up to [`MAX_VOICES`]. Memory is taken only for those that do.
+    pub max_voices: usize,
+    /// The ears of [`Layout::Binaural`]. None is the built-in KEMAR.
+    pub hrtf: Option<Hrtf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { layout: Layout::default(), limiter: true, max_voices: 4096, hrtf: None }
+    }
+}
+
+impl Settings {
+    /// Room for every voice, and as many that are sounding out.
+    fn slots(&self) -> usize {
+        2 * self.max_voices
+    }
+
+    /// The most plays, on all sources together.
+    fn plays(&self) -> usize {
+        4 * self.max_voices + 2 * MAX_OVERLAP
+    }
+}
+
+/// How to play a clip.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Play {
+    /// A factor on the amplitude.
+    pub gain: f32,
+    /// Whether it repeats until stopped.
+    pub looping: bool,
+    /// The frame of the clip to start from.
+    pub offset: usize,
+}
+
+impl Default for Play {
+    fn default() -> Self {
+        Self { gain: 1.0, looping: false, offset: 0 }
+    }
+}
+
+/// What a renderer is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// The voices that had sound on a tap or a send in the last block.
+    pub voices: usize,
+    /// The taps that had sound in the last block.
+    pub taps: usize,
+    /// All the blocks so far.
+    pub blocks: u64,
+}
+
+/// Why something can't be played, or was left out of a publish.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum RenderError {
+    /// [`Settings::max_voices`] is reached.
+    #[error("{0} sources are playing already, which is the limit")]
+    TooManyVoices(usize),
+    /// There are four plays for every voice allowed.
+    #[error("{0} clips are playing already, which is the limit")]
+    TooManyPlays(usize),
+    /// [`MAX_OVERLAP`] is reached.
+    #[error("source {id} is playing {MAX_OVERLAP} clips already, which is the limit", id = .0.0)]
+    TooMuchOverlap(SourceId),
+    /// Those past [`MAX_ARRIVALS`] were left out.
+    #[error("source {id} has more than the limit of {MAX_ARRIVALS} arrivals", id = .0.0)]
+    TooManyArrivals(SourceId),
+    /// The gain isn't finite, or is past [`MAX_GAIN`].
+    #[error("the gain is {0}; it must be a number no larger than {MAX_GAIN}")]
+    Gain(f32),
+    /// A number in the snapshot makes no sense.
+    #[error("source {}: the {field} is negative, too large or not a number", id.0)]
+    Unsound {
+        /// Whose it is.
+        id: SourceId,
+        /// Which it is.
+        field: &'static str,
+    },
+    /// The second was left out.
+    #[error("source {id} is in the snapshot twice", id = .0.0)]
+    Repeated(SourceId),
+    /// The head faces -Z instead.
+    #[error("the listener's orientation isn't a rotation")]
+    Orientation,
+}
+
+/// Makes both halves, silent. The fixed filters are built on first use and shared, so later calls are quick.
+pub fn new(settings: &Settings) -> (Mixer, Renderer) {
+    let settings = &Settings { max_voices: settings.max_voices.min(MAX_VOICES), ..settings.clone() };
+    let (to_renderer, parameters) = triple_buffer::triple_buffer(&link::Parameters::default());
+    // A play's stop can still be in the ring when the play has been handed back and another has taken its place.
+    let (send_event, events) = rtrb::RingBuffer::new(settings.slots() + 3 * settings.plays());
+    let (send_finished, finished) = rtrb::RingBuffer::new(settings.plays());
+    let counters = Arc::new(link::Counters::default());
+    let mixer = Mixer::new(settings, to_renderer, send_event, finished, counters.clone());
+    (mixer, Renderer::new(settings, parameters, events, send_finished, counters))
+}

@@ -1,0 +1,159 @@
+//! Fits the ladder's gains to an energy envelope, all bands at once.
+//!
+//! The first step fits amplitude bin by bin. That is stable, but the square root undercounts spiky bins. So
+//! Gauss-Newton steps then fit the backward integral, which decay time and clarity are read from.
+
+use std::sync::LazyLock;
+
+use fearless_simd::{Simd, f32x8, prelude::*};
+
+use super::ladder::{RUNGS, decay_rate, decay_time};
+use super::lanes::{Lanes, Normal, transpose};
+use crate::snapshot::{Envelope, TIME_BINS, bin_start};
+use crate::units::{BANDS, Seconds};
+
+/// Leading bins with less than this share of the energy are skipped, which helps slow build-ups.
+const LEADING_SHARE: f32 = 1e-3;
+/// The latest bin that the ladder can start at (2.5 s).
+const LATEST_START: usize = 24;
+/// Errors count relative to the energy still to come, down to this share of the total.
+const FLOOR: f32 = 1e-3;
+/// The envelope has ended once less than this share is still to come.
+const END_SHARE: f32 = 1e-4;
+/// A rung is used only if the one below it decays in less than this many times the envelope's length.
+const REACH: f32 = 2.2;
+/// Bins are compared for this many past the end (eight times as long), so that no tail is left over.
+const BINS_PAST_END: usize = 10;
+/// Keeps gains from growing large and cancelling.
+const RIDGE: f32 = 2e-4;
+/// How much the bin-by-bin fit still counts in the later steps.
+const PRIOR: f32 = 0.04;
+const STEPS: usize = 2;
+/// A band with less energy than this (-160 dB) is silent.
+const SILENT: f32 = 1e-16;
+
+/// The gain of each rung, by band.
+pub(super) type Gains = [Lanes; BANDS];
+
+pub(super) struct Tables {
+    /// By first bin, then bin: the square root of each rung's energy there.
+    amplitudes: Vec<[[f32; RUNGS]; TIME_BINS]>,
+    /// The integral of the product of two rungs.
+    overlaps: [[f32; RUNGS]; RUNGS],
+    /// The shortest envelope that may use each rung, in seconds.
+    needed_from: [f32; RUNGS],
+}
+
+pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
+    let rates: [f32; RUNGS] = std::array::from_fn(decay_rate);
+    let starting_at = |first: usize| {
+        let left = |bin: usize, rate: f32| (-2.0 * rate * (bin_start(bin).0 - bin_start(first).0).max(0.0)).exp();
+        // Amplitudes too small to matter are zero, so that their products aren't denormal.
+        let root = |energy: f32| if energy > 1e-12 { energy.sqrt() } else { 0.0 };
+        std::array::from_fn(|bin| rates.map(|rate| root(left(bin, rate) - left(bin + 1, rate))))
+    };
+    Tables {
+        amplitudes: (0..=LATEST_START).map(starting_at).collect(),
+        overlaps: rates.map(|a| rates.map(|b| 2.0 * (a * b).sqrt() / (a + b))),
+        needed_from: std::array::from_fn(|rung| if rung < 3 { 0.0 } else { decay_time(rung - 1) / REACH }),
+    }
+});
+
+impl Tables {
+    /// How long after the onset the ladder starts, and its gains. None if the envelope is silent.
+    /// Energies that are negative or not finite count as zero.
+    #[inline(always)]
+    pub fn fit<S: Simd>(&self, simd: S, envelope: &Envelope) -> Option<(Seconds, Gains)> {
+        let (zero, one) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
+        let real = f32x8::from_fn(simd, |lane| lane as f32).simd_lt(BANDS as f32);
+        let (mut energy, mut left, mut total) = ([zero; TIME_BINS], [zero; TIME_BINS], zero);
+        for bin in (0..TIME_BINS).rev() {
+            let given = f32x8::load_array_ref(simd, &envelope[bin].0);
+            energy[bin] = (real & given.simd_gt(SILENT * 1e-8) & given.simd_lt(1e12)).select(given, zero);
+            total += energy[bin];
+            left[bin] = total;
+        }
+        let audible = total.simd_gt(SILENT);
+        if !audible.any_true() {
+            return None;
+        }
+        let scale = audible.select(one / total, zero);
+        let (mut first, mut last, mut end) = (0, 0, zero);
+        for bin in 0..TIME_BINS {
+            energy[bin] *= scale;
+            left[bin] *= scale;
+            if bin <= LATEST_START && !(audible & left[bin].simd_lt(1.0 - LEADING_SHARE)).any_true() {
+                first = bin;
+            }
+            let sounding = left[bin].simd_gt(END_SHARE);
+            end = sounding.select(f32x8::splat(simd, bin_start(bin + 1).0), end);
+            last = if sounding.any_true() { bin } else { last };
+        }
+        let bins = first..(last + 1 + BINS_PAST_END).min(TIME_BINS);
+        let amplitudes = &self.amplitudes[first];
+        let mut allowed = [zero; RUNGS];
+        for (allowed, from) in allowed.iter_mut().zip(self.needed_from) {
+            *allowed = (end - bin_start(first).0).simd_gt(from).select(one, zero);
+        }
+
+        let (mut rows, mut targets, mut weights) = ([[zero; RUNGS]; TIME_BINS], [zero; TIME_BINS], [zero; TIME_BINS]);
+        for bin in bins.clone() {
+            // The powers, 3/8 and 7/8, trade the early bins (clarity) against the late (decay time).
+            let inverse = one / (left[bin] + FLOOR);
+            let half = inverse.sqrt();
+            let eighth = half.sqrt().sqrt();
+            let weight = half / eighth * PRIOR.sqrt();
+            weights[bin] = inverse / eighth;
+            targets[bin] = energy[bin].sqrt() * weight;
+            for rung in 0..RUNGS {
+                rows[bin][rung] = weight * allowed[rung] * amplitudes[bin][rung];
+            }
+        }
+        let mut prior = Normal::new(simd);
+        prior.add(&rows[bins.clone()], &targets[bins.clone()]);
+        let mut gains = solve(prior);
+        for _ in 0..STEPS {
+            let (mut slopes, mut rendered) = ([zero; RUNGS], zero);
+            for bin in bins.clone().rev() {
+                let mut amplitude = zero;
+                for rung in 0..RUNGS {
+                    amplitude = gains[rung].mul_add(amplitudes[bin][rung], amplitude);
+                }
+                rendered = amplitude.mul_add(amplitude, rendered);
+                targets[bin] = (left[bin] + rendered) * 0.5 * weights[bin];
+                for rung in 0..RUNGS {
+                    slopes[rung] = amplitude.mul_add(amplitudes[bin][rung], slopes[rung]);
+                    rows[bin][rung] = slopes[rung] * weights[bin] * allowed[rung];
+                }
+            }
+            let mut normal = prior;
+            normal.add(&rows[bins.clone()], &targets[bins.clone()]);
+            gains = solve(normal);
+        }
+
+        let mut rendered = zero;
+        for (gain, overlaps) in gains.iter().zip(&self.overlaps) {
+            let mut sum = zero;
+            for (other, &overlap) in gains.iter().zip(overlaps) {
+                sum = other.mul_add(overlap, sum);
+            }
+            rendered = gain.mul_add(sum, rendered);
+        }
+        let (fitted, level) = (audible & rendered.simd_gt(1e-6) & rendered.is_finite(), (total / rendered).sqrt());
+        let mut by_rung = [Lanes::ZERO; RUNGS];
+        for rung in 0..RUNGS {
+            by_rung[rung] = Lanes::of(fitted.select(gains[rung] * level, zero));
+        }
+        let [by_band @ .., _] = transpose(simd, &by_rung);
+        Some((bin_start(first), by_band))
+    }
+}
+
+/// Solves with the ridge, and with a little more on the diagonal to outweigh rounding.
+#[inline(always)]
+fn solve<S: Simd>(mut normal: Normal<S>) -> [f32x8<S>; RUNGS] {
+    for rung in 0..RUNGS {
+        normal.matrix[rung][rung] = normal.matrix[rung][rung].mul_add(1.0 + 1e-6, RIDGE * PRIOR);
+    }
+    normal.solve()
+}

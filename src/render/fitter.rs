@@ -1,0 +1,157 @@
+//! Turns how a source is heard into a voice's targets, keeping the fits that still hold.
+
+use fearless_simd::{Level, dispatch};
+use glam::Vec3;
+
+use super::decay::DECAYS;
+use super::imposters::Imposters;
+use super::lanes::{LANES, Lanes};
+use super::layout::Layout;
+use super::link::{TapTarget, Targets};
+use super::shelves::SHELVES;
+use super::{MAX_ARRIVALS, MAX_DELAY, RenderError};
+use crate::snapshot::{Arrival, Heard, Reverberation, SourceId};
+use crate::units::{Energy, SAMPLE_RATE};
+
+/// Sends start up to this many frames late (2 ms), by source, so that copies of one clip don't add up in phase.
+const JITTER: u32 = 96;
+/// A send's onset may be this many frames late (4 ms) before it moves. Each move is a cross-fade between two delays.
+const ONSET_SLACK: u32 = 192;
+/// Reverberation whose mean direction is shorter than this is all diffuse, which saves a send.
+const LEAST_FOCUS: f32 = 0.05;
+/// The most energy that an arrival may have (+120 dB).
+const MAX_ENERGY: f32 = 1e12;
+
+/// What a voice's targets were made from.
+#[derive(Default)]
+pub(super) struct Fitted {
+    pub targets: Targets,
+    /// Of each tap.
+    energies: Vec<Energy>,
+    /// The epoch and revision of the reverberation.
+    revision: Option<(u32, u64)>,
+    /// The reverberation's unit direction, and how much energy comes from there.
+    focus: Option<(Vec3, f32)>,
+    imposter: Option<usize>,
+}
+
+impl Fitted {
+    /// Forgets the last source that had this slot.
+    pub fn clear(&mut self) {
+        self.targets.taps.clear();
+        (self.targets.send.shares, self.targets.send.version) = ([0.0; 2], self.targets.send.version + 1);
+        self.energies.clear();
+        (self.revision, self.focus, self.imposter) = (None, None, None);
+    }
+}
+
+pub(super) struct Fitter {
+    simd: Level,
+    directional: bool,
+    pub imposters: Imposters,
+    /// The slots and taps whose filters are to be fitted.
+    waiting: Vec<(usize, usize)>,
+}
+
+impl Fitter {
+    pub fn new(layout: Layout) -> Self {
+        let directional = layout != Layout::Omni;
+        Self { simd: Level::new(), directional, imposters: Imposters::default(), waiting: Vec::new() }
+    }
+
+    /// Updates a voice's targets, but for its taps' filters. On an error, all that is sound is still used.
+    pub fn update(&mut self, slot: usize, fitted: &mut Fitted, heard: &Heard) -> Result<(), RenderError> {
+        let (source, mut count, mut result) = (heard.source, 0, Ok(()));
+        for arrival in &heard.arrivals {
+            if let Some(field) = unsound_field(arrival) {
+                result = Err(RenderError::Unsound { id: source, field });
+                continue;
+            } else if count == MAX_ARRIVALS {
+                result = Err(RenderError::TooManyArrivals(source));
+                break;
+            }
+            let known = fitted.energies.get(count) == Some(&arrival.energy);
+            if count == fitted.energies.len() {
+                fitted.energies.push(arrival.energy);
+                fitted.targets.taps.push(TapTarget::default());
+            }
+            if !known {
+                fitted.energies[count] = arrival.energy;
+                self.waiting.push((slot, count));
+            }
+            let tap = &mut fitted.targets.taps[count];
+            (tap.key, tap.delay) = ((arrival.path, heard.epoch), arrival.delay.0 * SAMPLE_RATE as f32);
+            tap.direction = arrival.direction.normalize_or(Vec3::Y);
+            count += 1;
+        }
+        fitted.energies.truncate(count);
+        fitted.targets.taps.truncate(count);
+
+        let revision = (heard.epoch, heard.reverberation.revision);
+        if !(0.0..=MAX_DELAY.0).contains(&heard.reverberation.onset.0) {
+            result = Err(RenderError::Unsound { id: source, field: "reverberation's onset" });
+        } else if fitted.revision != Some(revision) {
+            self.fit_send(fitted, source, &heard.reverberation);
+            fitted.revision = Some(revision);
+        }
+        if let Some((direction, weight)) = fitted.focus {
+            let imposter = self.imposters.assign(direction, weight, fitted.imposter);
+            if fitted.imposter.replace(imposter) != Some(imposter) {
+                fitted.targets.send.imposter = imposter;
+                fitted.targets.send.version += 1;
+            }
+        }
+        result
+    }
+
+    fn fit_send(&self, fitted: &mut Fitted, source: SourceId, reverberation: &Reverberation) {
+        let (send, tables) = (&mut fitted.targets.send, &*DECAYS);
+        let was_silent = send.shares == [0.0; 2];
+        (send.version, send.shares, fitted.focus) = (send.version + 1, [0.0; 2], None);
+        let Some((start, gains)) = dispatch!(self.simd, simd => tables.fit(simd, &reverberation.envelope)) else {
+            return;
+        };
+        // Fibonacci hashing spreads consecutive ids evenly.
+        let jitter = ((source.0.wrapping_mul(0x9e37_79b9) >> 16) * JITTER) >> 16;
+        let onset = ((reverberation.onset.0 + start.0) * SAMPLE_RATE as f32).ceil() as u32 + jitter;
+        if was_silent || send.onset > onset + ONSET_SLACK {
+            send.onset = onset;
+        } else if send.onset < onset {
+            send.onset = onset + ONSET_SLACK;
+        }
+        let focus = reverberation.direction.length();
+        let focus = if self.directional && focus >= LEAST_FOCUS && focus.is_finite() { focus.min(1.0) } else { 0.0 };
+        (send.gains, send.shares) = (gains, [(1.0 - focus).sqrt(), focus.sqrt()]);
+        if focus > 0.0 {
+            let energy = reverberation.envelope.iter().fold(Energy::ZERO, |sum, &bin| sum + bin).mean();
+            fitted.focus = Some((reverberation.direction.normalize(), (energy * focus).max(0.0).min(MAX_ENERGY)));
+        }
+    }
+
+    /// Fits the filters of all the taps that changed, eight at a time, and ends the update.
+    pub fn finish(&mut self, voices: &mut [Fitted]) {
+        let poles = &*SHELVES;
+        for group in self.waiting.chunks(LANES) {
+            let mut energies = [Lanes::ZERO; LANES];
+            for (lane, &(slot, tap)) in energies.iter_mut().zip(group) {
+                *lane = Lanes(voices[slot].energies[tap].0);
+            }
+            let weights = dispatch!(self.simd, simd => poles.fit(simd, &energies));
+            for (weights, &(slot, tap)) in weights.into_iter().zip(group) {
+                voices[slot].targets.taps[tap].weights = weights;
+            }
+        }
+        self.waiting.clear();
+        self.imposters.drift();
+    }
+}
+
+fn unsound_field(arrival: &Arrival) -> Option<&'static str> {
+    if !(0.0..=MAX_DELAY.0).contains(&arrival.delay.0) {
+        Some("arrival's delay")
+    } else if !arrival.energy.bands().iter().all(|energy| (0.0..=MAX_ENERGY).contains(energy)) {
+        Some("arrival's energy")
+    } else {
+        (!arrival.direction.is_finite()).then_some("arrival's direction")
+    }
+}

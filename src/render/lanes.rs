@@ -1,0 +1,152 @@
+//! Eight floats that move together, and the arithmetic that the fits and filters share.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
+
+/// Floats to a vector.
+pub(super) const LANES: usize = 8;
+/// Filter states under this amplitude (-240 dB) become zero, long before they would be denormal and slow.
+const QUIETEST: f32 = 1e-12;
+/// So do states over this, which lets a filter recover from an overflow.
+const LOUDEST: f32 = 1e20;
+
+/// A vector at rest, aligned so that no load straddles a cache line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub(super) struct Lanes(pub [f32; LANES]);
+
+impl Lanes {
+    pub const ZERO: Self = Self([0.0; LANES]);
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f32x8<S> {
+        f32x8::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn of<S: Simd>(vector: f32x8<S>) -> Self {
+        Self(vector.to_array())
+    }
+
+    #[inline(always)]
+    pub fn is_zero(&self) -> bool {
+        self.0.iter().fold(true, |zero, &x| zero & (x == 0.0))
+    }
+}
+
+/// Vectors as the samples that they hold.
+#[inline(always)]
+pub(super) fn floats(vectors: &[Lanes]) -> &[f32] {
+    bytemuck::cast_slice(vectors)
+}
+
+#[inline(always)]
+pub(super) fn floats_mut(vectors: &mut [Lanes]) -> &mut [f32] {
+    bytemuck::cast_slice_mut(vectors)
+}
+
+/// Zeroes the lanes of a filter's state that are inaudible or have overflowed.
+#[inline(always)]
+pub(super) fn flush<S: Simd>(simd: S, state: f32x8<S>) -> f32x8<S> {
+    (state.abs().simd_gt(QUIETEST) & state.abs().simd_lt(LOUDEST)).select(state, f32x8::splat(simd, 0.0))
+}
+
+/// Swaps rows and columns.
+#[inline(always)]
+pub(super) fn transpose<S: Simd>(simd: S, rows: &[Lanes; LANES]) -> [Lanes; LANES] {
+    let mut now = [f32x8::splat(simd, 0.0); LANES];
+    for i in 0..LANES {
+        now[i] = rows[i].load(simd);
+    }
+    for _ in 0..3 {
+        let before = now;
+        for i in 0..LANES / 2 {
+            (now[2 * i], now[2 * i + 1]) = before[i].interleave(before[i + LANES / 2]);
+        }
+    }
+    let mut columns = [Lanes::ZERO; LANES];
+    for i in 0..LANES {
+        columns[i] = Lanes::of(now[i]);
+    }
+    columns
+}
+
+/// The base-2 logarithm of positive numbers, within 0.001, and exactly 0 at 1.
+#[inline(always)]
+pub(super) fn log2<S: Simd>(x: f32x8<S>) -> f32x8<S> {
+    let bits: i32x8<S> = x.bitcast();
+    let linear = (bits - 1f32.to_bits() as i32).to_float::<f32x8<S>>() * (1.0 / (1 << 23) as f32);
+    let part = linear - linear.floor();
+    (part - part * part).mul_add(part.mul_add(-0.1564, 0.4229), linear)
+}
+
+/// Two to a power from -126 to 127, within 0.02 %, and exactly 1 at 0.
+#[inline(always)]
+pub(super) fn exp2<S: Simd>(x: f32x8<S>) -> f32x8<S> {
+    let part = x - x.floor();
+    let linear = (part - part * part).mul_add(part.mul_add(-0.0782, -0.3044), x);
+    ((linear * (1 << 23) as f32).to_int::<i32x8<S>>() + 1f32.to_bits() as i32).bitcast()
+}
+
+/// The normal equations of eight least-squares problems, one to a lane, with eight unknowns each.
+#[derive(Clone, Copy)]
+pub(super) struct Normal<S: Simd> {
+    /// Only the lower triangle is used.
+    pub matrix: [[f32x8<S>; LANES]; LANES],
+    pub right: [f32x8<S>; LANES],
+}
+
+impl<S: Simd> Normal<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        let zeros = [f32x8::splat(simd, 0.0); LANES];
+        Self { matrix: [zeros; LANES], right: zeros }
+    }
+
+    /// Adds the equations `rows[i] · x = targets[i]`, which are already weighted.
+    #[inline(always)]
+    pub fn add(&mut self, rows: &[[f32x8<S>; LANES]], targets: &[f32x8<S>]) {
+        self.add_rows::<0, 4>(rows, targets);
+        self.add_rows::<4, 6>(rows, targets);
+        self.add_rows::<6, 7>(rows, targets);
+        self.add_rows::<7, 8>(rows, targets);
+    }
+
+    /// As much of the triangle at a time as the registers hold.
+    #[inline(always)]
+    fn add_rows<const FROM: usize, const TO: usize>(&mut self, rows: &[[f32x8<S>; LANES]], targets: &[f32x8<S>]) {
+        for (row, &target) in rows.iter().zip(targets) {
+            for i in FROM..TO {
+                for j in 0..i + 1 {
+                    self.matrix[i][j] = row[i].mul_add(row[j], self.matrix[i][j]);
+                }
+                self.right[i] = row[i].mul_add(target, self.right[i]);
+            }
+        }
+    }
+
+    /// Solves by symmetric elimination. The matrix must be positive definite.
+    #[inline(always)]
+    pub fn solve(mut self) -> [f32x8<S>; LANES] {
+        let mut inverse = self.right;
+        for k in (0..LANES).rev() {
+            inverse[k] = 1.0 / self.matrix[k][k];
+            let pivot = self.matrix[k];
+            for i in 0..k {
+                let factor = -(pivot[i] * inverse[k]);
+                for (entry, &by) in self.matrix[i][..i + 1].iter_mut().zip(&pivot) {
+                    *entry = factor.mul_add(by, *entry);
+                }
+                self.right[i] = factor.mul_add(self.right[k], self.right[i]);
+            }
+        }
+        let mut x = self.right;
+        for k in 0..LANES {
+            for j in 0..k {
+                x[k] -= self.matrix[k][j] * x[j];
+            }
+            x[k] *= inverse[k];
+        }
+        x
+    }
+}

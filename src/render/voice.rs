@@ -1,0 +1,138 @@
+//! One source on the audio thread: its plays, and its taps and send on their way to their targets.
+
+use glam::Vec3;
+
+use super::dry::Dry;
+use super::lanes::Lanes;
+use super::layout::Pan;
+use super::link::{SendTarget, TapTarget, Targets};
+use super::{BLOCK, MAX_ARRIVALS};
+
+/// Room for a full set of arrivals and as many that are fading out.
+const MAX_TAPS: usize = 2 * MAX_ARRIVALS;
+/// Blocks that a tap's gains and direction take to change (21 ms): just more than lie between updates at 60 Hz.
+const RAMP_BLOCKS: u8 = 4;
+/// The share of the way that each of a delay's three smoothing stages goes in a block. Updates come as steps at
+/// uneven times, and the pitch is the delay's slope, so it takes three. Together they lag by 60 ms.
+const DELAY_SMOOTHING: f64 = 0.21;
+/// A delay that changes by more frames than this at once (5 m) is cross-faded instead, as a glide would be a sweep.
+const LONGEST_GLIDE: f32 = 700.0;
+/// The fastest that a delay changes, in frames a frame: half the speed of sound.
+pub(super) const FASTEST_GLIDE: f64 = 0.5;
+/// How long a play is kept after its longest path has passed it, in frames, for filters to ring out.
+const LINGER: i64 = 8 * BLOCK as i64;
+
+/// An arrival being rendered.
+pub(super) struct Tap {
+    /// The states of the filter's low-passes.
+    pub states: Lanes,
+    pub weights: Lanes,
+    /// The gains that the last block ended on. None if it was silent.
+    pub pan: Option<Pan>,
+    target: TapTarget,
+    /// The smoothing stages. The last is the delay.
+    delays: [f64; 3],
+    pub direction: Vec3,
+    blocks_left: u8,
+    /// Whether the latest targets have it. If not, it is fading out.
+    wanted: bool,
+}
+
+impl Tap {
+    /// In frames.
+    #[inline(always)]
+    pub fn delay(&self) -> f64 {
+        self.delays[2]
+    }
+
+    /// Moves to the end of the next block.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        let mut goal = f64::from(self.target.delay);
+        for delay in &mut self.delays {
+            let (gap, longest) = (goal - *delay, FASTEST_GLIDE * BLOCK as f64);
+            *delay = if gap.abs() < 1e-4 { goal } else { *delay + (gap * DELAY_SMOOTHING).clamp(-longest, longest) };
+            goal = *delay;
+        }
+        if self.blocks_left > 1 {
+            let share = 1.0 / f32::from(self.blocks_left);
+            for (weight, goal) in self.weights.0.iter_mut().zip(self.target.weights.0) {
+                *weight += (goal - *weight) * share;
+            }
+            if self.direction != self.target.direction {
+                self.direction = self.direction.lerp(self.target.direction, share).normalize_or(self.target.direction);
+            }
+        } else {
+            (self.weights, self.direction) = (self.target.weights, self.target.direction);
+        }
+        self.blocks_left = self.blocks_left.saturating_sub(1);
+    }
+}
+
+pub(super) struct Voice {
+    pub dry: Dry,
+    pub taps: Vec<Tap>,
+    pub send: SendTarget,
+    /// Whether it has just been given its first play, and so should start at its targets.
+    pub waking: bool,
+    /// Whether some target found no room for its tap.
+    pub crowded: bool,
+}
+
+impl Voice {
+    pub fn new() -> Self {
+        let taps = Vec::with_capacity(MAX_TAPS);
+        Self { dry: Dry::new(), taps, send: SendTarget::default(), waking: false, crowded: false }
+    }
+
+    /// Matches taps to targets by their keys. The others fade in or out.
+    pub fn retarget(&mut self, targets: &Targets) {
+        let waking = std::mem::take(&mut self.waking);
+        if waking {
+            self.taps.clear();
+            self.send = targets.send;
+        }
+        self.crowded = false;
+        // Those before `placed` have been matched, in the targets' order, so a search usually ends at once.
+        let mut placed = 0;
+        for target in &targets.taps {
+            let same =
+                |tap: &Tap| tap.target.key == target.key && (tap.target.delay - target.delay).abs() < LONGEST_GLIDE;
+            let found = match self.taps[placed..].iter().position(same) {
+                Some(found) => placed + found,
+                None if self.taps.len() < MAX_TAPS => {
+                    self.taps.push(Tap {
+                        states: Lanes::ZERO,
+                        weights: if waking { target.weights } else { Lanes::ZERO },
+                        pan: None,
+                        target: *target,
+                        delays: [f64::from(target.delay); 3],
+                        direction: target.direction,
+                        blocks_left: 0,
+                        wanted: true,
+                    });
+                    self.taps.len() - 1
+                }
+                None => {
+                    self.crowded = true;
+                    continue;
+                }
+            };
+            if found != placed {
+                self.taps.swap(placed, found);
+            }
+            let tap = &mut self.taps[placed];
+            (tap.target, tap.wanted, tap.blocks_left) = (*target, true, RAMP_BLOCKS);
+            placed += 1;
+        }
+        for tap in self.taps[placed..].iter_mut().filter(|tap| tap.wanted) {
+            (tap.target.weights, tap.wanted, tap.blocks_left) = (Lanes::ZERO, false, RAMP_BLOCKS);
+        }
+    }
+
+    /// Drops the taps that have faded out. Returns the time of the earliest emission that may still be heard.
+    pub fn tidy(&mut self, now: i64) -> i64 {
+        self.taps.retain(|tap| tap.wanted || tap.blocks_left > 0);
+        now - LINGER - self.taps.iter().map(|tap| tap.delay() as i64).fold(i64::from(self.send.onset), i64::max)
+    }
+}
