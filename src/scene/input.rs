@@ -29,6 +29,14 @@ pub(super) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
+/// Parsers abort the process if an allocation fails. So ask first for what one will need, where a refusal can be told.
+pub(super) fn expect_to_need(bytes: usize) -> Result<(), Fault> {
+    let mut trial = Vec::<u8>::new();
+    trial.try_reserve_exact(bytes)?;
+    std::hint::black_box(trial);
+    Ok(())
+}
+
 /// In lower case, and empty if there is none.
 pub(super) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()

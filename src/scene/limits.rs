@@ -10,6 +10,10 @@ pub const MAX_EXTENT: f64 = 100_000.0;
 pub const MAX_COORDINATE: f64 = 1e9;
 /// Generations of glTF nodes.
 pub const MAX_NODE_DEPTH: usize = 1024;
+/// Entries in each of a glTF document's lists: nodes, meshes, accessors and so on.
+pub const MAX_GLTF_ENTRIES: usize = 4_000_000;
+/// A scene file's own materials, and again its patterns.
+pub const MAX_MATERIAL_RULES: usize = 4096;
 /// Corners of one polygon. Cutting a concave one into triangles can take time as the square of this.
 pub const MAX_POLYGON_CORNERS: usize = 10_000;
 /// Bytes in a mesh file or a glTF buffer.

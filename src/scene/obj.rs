@@ -19,19 +19,15 @@ use super::polygon::triangulate;
 const LONGEST_LINE: usize = 1 << 20;
 /// tobj keeps about 100 bytes a face until its object ends, so objects are ended after this many faces.
 const FACES_PER_OBJECT: usize = 1 << 16;
-/// Bytes: upper bounds on what tobj's arrays and ours hold at once, with room for them to grow.
-const MEMORY_PER_VERTEX: usize = 120;
-const MEMORY_PER_TRIANGLE: usize = 48;
+/// Bytes that tobj takes for a vertex, with room for its array to double.
+const MEMORY_PER_VERTEX: usize = 48;
+/// Bytes that tobj takes for a triangle whose corners it has to copy into an object of their own.
+const MEMORY_PER_TRIANGLE: usize = 128;
 
 pub(super) fn load(path: &Path) -> Result<Mesh, SceneError> {
     let in_file = |fault: Fault| fault.in_file(path);
     let (vertices, triangles) = survey(path)?;
-    // tobj aborts if an allocation fails, so ask for as much beforehand, where a refusal can be reported.
-    let mut trial = Vec::<u8>::new();
-    trial
-        .try_reserve_exact(vertices * MEMORY_PER_VERTEX + triangles * MEMORY_PER_TRIANGLE)
-        .map_err(|e| in_file(e.into()))?;
-    drop(std::hint::black_box(trial));
+    input::expect_to_need(vertices * MEMORY_PER_VERTEX + triangles * MEMORY_PER_TRIANGLE).map_err(in_file)?;
 
     let mut stream = Essentials::new(Statements::open(path)?);
     let options = tobj::LoadOptions { ignore_points: true, ignore_lines: true, ..Default::default() };

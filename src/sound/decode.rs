@@ -4,14 +4,19 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use symphonia::core::codecs::audio::well_known::CODEC_ID_MP3;
 use symphonia::core::errors::Error;
 use symphonia::core::formats::TrackType;
 use symphonia::core::io::MediaSourceStream;
 
-use super::clip::{SoundFault, check_length};
+use super::error::{SoundFault, check_length};
 
 /// The mean of a file's channels, and its sample rate. The format is told from the bytes, not from the name.
 pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
+    // Asked before opening, because opening a pipe waits for its writer.
+    if !path.metadata().map_err(SoundFault::Unreadable)?.is_file() {
+        return Err(SoundFault::Format("it isn't an ordinary file".into()));
+    }
     let file = File::open(path).map_err(SoundFault::Unreadable)?;
     let stream = MediaSourceStream::new(Box::new(file), Default::default());
     let mut format = symphonia::default::get_probe()
@@ -22,6 +27,8 @@ pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
     let rate = codec.sample_rate.unwrap_or(0);
     check_length(0, rate)?;
     let mut decoder = symphonia::default::get_codecs().make_audio_decoder(codec, &Default::default()).map_err(fault)?;
+    // An MP3's length may be an estimate, and a recorder that writes to a pipe puts a huge one in the header.
+    let promised = track.num_frames.filter(|&frames| codec.codec != CODEC_ID_MP3 && check_length(frames, rate).is_ok());
     let track = track.id;
 
     let (mut mono, mut interleaved) = (Vec::new(), Vec::<f32>::new());
@@ -30,7 +37,6 @@ pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
             Ok(Some(packet)) if packet.track_id == track => packet,
             Ok(Some(_)) => continue,
             Ok(None) => break,
-            // A recorder that writes to a pipe can't go back to put the true length in the header.
             Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => break,
             Err(error) => return Err(fault(error)),
         };
@@ -41,6 +47,9 @@ pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
         interleaved.resize(block.samples_interleaved(), 0.0);
         block.copy_to_slice_interleaved(&mut interleaved);
         mono.extend(interleaved.chunks_exact(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32));
+    }
+    if let Some(promised) = promised.filter(|&frames| frames > mono.len() as u64) {
+        return Err(SoundFault::Damaged(format!("it is cut short, at {} of its {promised} frames", mono.len())));
     }
     if mono.is_empty() { Err(SoundFault::Empty) } else { Ok((mono, rate)) }
 }

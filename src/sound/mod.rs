@@ -2,7 +2,10 @@
 
 mod clip;
 mod decode;
+mod error;
+mod resample;
 mod synth;
 
-pub use clip::{Clip, MAX_CLIP_SECONDS, SAMPLE_RATES, SoundError, SoundFault};
+pub use clip::Clip;
+pub use error::{MAX_CLIP_SECONDS, SAMPLE_RATES, SoundError, SoundFault};
 pub use synth::{synthesise, synthesised_names};

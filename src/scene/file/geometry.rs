@@ -100,8 +100,8 @@ pub(super) fn instances(root: &Table, frame: Frame, materials: MaterialMap) -> R
                 Some(file) if table.get("name").is_none() => file.text()?.into(),
                 _ => table.name(index)?,
             };
-            let materials = match material.filter(|_| materials.only.is_none()) {
-                Some(material) => Rc::new(MaterialMap::only(material)),
+            let materials = match material {
+                Some(material) => Rc::new(MaterialMap::only(materials.only.clone().unwrap_or(material))),
                 None => Rc::clone(&materials),
             };
             instances.push(Instance { name, kind, mesh, transform: transform(table, frame)?, materials });

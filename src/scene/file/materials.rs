@@ -1,15 +1,18 @@
 //! A scene file's `[material.NAME]` and `[mapping]` tables.
 
 use super::fields::{Field, Result, Table};
+use crate::scene::error::at_most;
 use crate::scene::level::Material;
+use crate::scene::limits::MAX_MATERIAL_RULES;
 use crate::scene::materials::MaterialMap;
+use crate::units::Energy;
 
 /// What a pattern maps to, to leave faces out.
 const NO_MATERIAL: &str = "none";
 
 pub(super) fn read(root: &Table) -> Result<MaterialMap> {
     let mut map = MaterialMap::default();
-    for (name, field) in root.maybe("material", Field::entries)?.unwrap_or_default() {
+    for (name, field) in root.maybe("material", rules)?.unwrap_or_default() {
         if name.eq_ignore_ascii_case(NO_MATERIAL) {
             return Err(field.error("can't be defined: that name is for leaving faces out"));
         }
@@ -21,13 +24,19 @@ pub(super) fn read(root: &Table) -> Result<MaterialMap> {
     if let Some(mapping) = root.maybe("mapping", |field| field.table(&["default", "furnishing", "patterns"]))? {
         map.default = mapping.maybe("default", |field| named(field, &map))?.unwrap_or(map.default);
         map.furnishing = mapping.number("furnishing", 0.0..=1.0)?.map_or(map.furnishing, |share| share as f32);
-        for (pattern, field) in mapping.maybe("patterns", Field::entries)?.unwrap_or_default() {
+        for (pattern, field) in mapping.maybe("patterns", rules)?.unwrap_or_default() {
             let kept = !field.text()?.eq_ignore_ascii_case(NO_MATERIAL);
             let material = kept.then(|| named(&field, &map)).transpose()?;
             map.patterns.push((pattern.into(), material));
         }
     }
     Ok(map)
+}
+
+fn rules<'a>(field: &Field<'a>) -> Result<Vec<(&'a str, Field<'a>)>> {
+    let entries = field.entries()?;
+    at_most(entries.len(), MAX_MATERIAL_RULES, "materials or patterns").map_err(|fault| field.blame(fault))?;
+    Ok(entries)
 }
 
 /// The material that a field names.
@@ -46,10 +55,7 @@ fn define(name: &str, table: &Table, earlier: &MaterialMap) -> Result<Material> 
     match table.maybe("transmission_loss", |field| field.bands(0.0..=f64::INFINITY))? {
         Some(loss) => material = material.with_transmission_loss(loss),
         // What the user stated outranks what was inherited, and no more can pass than isn't reflected.
-        None => {
-            material.transmission =
-                crate::units::Energy::from_fn(|b| material.transmission[b].min(material.absorption[b]))
-        }
+        None => material.transmission = Energy::from_fn(|b| material.transmission[b].min(material.absorption[b])),
     }
     Ok(material)
 }

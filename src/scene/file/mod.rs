@@ -14,12 +14,15 @@ use super::air::Air;
 use super::assemble::Draft;
 use super::error::{Fault, invalid};
 use super::frame::Up;
+use super::input;
 use super::level::Material;
 use fields::{Field, Result, Table, Text};
 use geometry::Frame;
 
 /// The version of the format that this program reads.
 const VERSION: f64 = 1.0;
+/// Bytes that the parsed document and its boxes take for each byte of text, with room to spare.
+const MEMORY_PER_BYTE: usize = 100;
 const KEYS: [&str; 14] = [
     "version", "units", "up", "duration", "air", "material", "mapping", "mesh", "box", "door", "cell", "portal",
     "source", "listener",
@@ -35,6 +38,7 @@ pub(super) struct Overrides<'a> {
 
 pub(super) fn read(text: &str, path: &Path, overrides: Overrides) -> Result<Draft> {
     let file = Text { path, text };
+    input::expect_to_need(text.len() * MEMORY_PER_BYTE).map_err(|fault| fault.in_file(path))?;
     let document = DeTable::parse(text).map_err(|error| syntax_error(file, &error))?;
     let document = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
     let root = Field::root(file, &document);

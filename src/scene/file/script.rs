@@ -1,5 +1,6 @@
 //! A scene file's sources, listener and duration.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
@@ -34,7 +35,7 @@ pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
             start: table.number("start", 0.0..=MAX_DURATION)?.unwrap_or(0.0),
             repeat: table.number("repeat", SHORTEST_REPEAT..=MAX_DURATION)?,
             motion: motion(table, &["time", "position"], to_world)?.0,
-            clip: clip(table, &mut clips)?,
+            clip: clip(table, looped, &mut clips)?,
         });
     }
     let listener = root.maybe("listener", |field| {
@@ -58,25 +59,35 @@ pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
     Ok(Script { duration, sources, listener })
 }
 
-/// `clips` has those made so far, by whether they are from a file and by their name.
-fn clip<'a>(table: &Table<'a>, clips: &mut FxHashMap<(bool, &'a str), Arc<Clip>>) -> Result<Arc<Clip>> {
+/// What tells one clip from another.
+#[derive(PartialEq, Eq, Hash)]
+enum Origin<'a> {
+    File { path: PathBuf, looped: bool },
+    BuiltIn(&'a str),
+}
+
+/// `clips` has those made so far, so that sources can share them.
+fn clip<'a>(table: &Table<'a>, looped: bool, clips: &mut FxHashMap<Origin<'a>, Arc<Clip>>) -> Result<Arc<Clip>> {
     table.exclude("file", &["sound"])?;
     let Some(field) = table.get("file").or(table.get("sound")) else {
         return Err(table.whole.error("needs `file` for a sound file, or `sound` for a built-in one"));
     };
-    let (from_file, name) = (table.get("file").is_some(), field.text()?);
-    if let Some(clip) = clips.get(&(from_file, name)) {
+    let origin = match table.get("file") {
+        Some(_) => Origin::File { path: field.path()?, looped },
+        None => Origin::BuiltIn(field.text()?),
+    };
+    if let Some(clip) = clips.get(&origin) {
         return Ok(Arc::clone(clip));
     }
-    let clip = Arc::new(if from_file {
-        Clip::load(field.path()?).map_err(|error| field.blame(error))?
-    } else {
-        sound::synthesise(name).ok_or_else(|| {
+    let clip = Arc::new(match &origin {
+        Origin::File { path, looped: true } => Clip::load_loop(path).map_err(|error| field.blame(error))?,
+        Origin::File { path, looped: false } => Clip::load(path).map_err(|error| field.blame(error))?,
+        Origin::BuiltIn(name) => sound::synthesise(name).ok_or_else(|| {
             let nearest = nearest(name, sound::synthesised_names());
             field.error(format_args!("{name:?} isn't built in; the nearest is {nearest:?}, and `file` names a file"))
-        })?
+        })?,
     });
-    clips.insert((from_file, name), Arc::clone(&clip));
+    clips.insert(origin, Arc::clone(&clip));
     Ok(clip)
 }
 

@@ -40,7 +40,10 @@ pub(super) fn flatten(document: &Document, buffers: &Buffers) -> Result<Mesh, Fa
     let (mut cells, mut portals, mut too_detailed) = (Vec::new(), Vec::new(), Vec::new());
     for (node, transform) in nodes {
         let (name, size) = (node.name.as_deref().unwrap_or_default(), size_of(node)?);
-        let named = |prefix: &str| name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+        let named = |prefix: &str| {
+            node.extensions.instancing.is_none()
+                && name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+        };
         let (is_cell, is_portal) = (named("cell_"), named("portal_"));
         let marker = |points| Marker { name: name.into(), points };
         let Some(mesh) = node.mesh.filter(|_| size > 0 && instance_count(document, node).is_ok_and(|count| count > 0))

@@ -6,9 +6,9 @@ mod schema;
 
 use std::path::Path;
 
-use super::error::{Fault, invalid};
+use super::error::{Fault, at_most, invalid};
 use super::input::{self, BYTE_ORDER_MARK};
-use super::limits::MAX_MESH_BYTES;
+use super::limits::{MAX_GLTF_ENTRIES, MAX_MESH_BYTES};
 use super::mesh::Mesh;
 use schema::{Document, Header};
 
@@ -29,6 +29,8 @@ const HARMLESS_EXTENSIONS: [&str; 14] = [
     "OMI_",
     "GODOT_",
 ];
+/// Bytes. A node is the largest entry, and its list may have doubled.
+const MEMORY_PER_ENTRY: usize = 2 * size_of::<schema::Node>();
 /// Bytes: the magic word, the version and the length.
 const GLB_HEADER: usize = 12;
 
@@ -41,7 +43,11 @@ pub(super) fn load(path: &Path) -> Result<Mesh, Fault> {
     let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json);
 
     let broken = |error| invalid!("it isn't valid glTF: {error}");
-    check_features(&serde_json::from_slice(json).map_err(broken)?)?;
+    let header: Header = serde_json::from_slice(json).map_err(broken)?;
+    check_features(&header)?;
+    let lengths = header.list_lengths();
+    lengths.iter().try_for_each(|&length| at_most(length, MAX_GLTF_ENTRIES, "nodes, meshes, accessors or the like"))?;
+    input::expect_to_need(json.len() + lengths.iter().sum::<usize>() * MEMORY_PER_ENTRY)?;
     let document: Document = serde_json::from_slice(json).map_err(broken)?;
     let buffers = data::Buffers::new(&document, path, glb.as_ref().and_then(|glb| glb.bin.as_deref()));
     flatten::flatten(&document, &buffers)

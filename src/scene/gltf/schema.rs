@@ -29,6 +29,25 @@ pub(super) struct Header {
     pub asset: Asset,
     #[serde(default)]
     pub extensions_required: Vec<String>,
+    // These are only counted, which takes no memory.
+    #[serde(default)]
+    nodes: Skipped,
+    #[serde(default)]
+    meshes: Skipped,
+    #[serde(default)]
+    accessors: Skipped,
+    #[serde(default)]
+    buffer_views: Skipped,
+    #[serde(default)]
+    materials: Skipped,
+}
+
+type Skipped = Vec<IgnoredAny>;
+
+impl Header {
+    pub fn list_lengths(&self) -> [usize; 5] {
+        [&self.nodes, &self.meshes, &self.accessors, &self.buffer_views, &self.materials].map(Vec::len)
+    }
 }
 
 #[derive(Deserialize)]

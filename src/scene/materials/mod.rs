@@ -7,12 +7,14 @@ use std::fmt;
 
 use super::error::{Fault, invalid, nearest};
 use super::level::Material;
-use crate::units::Energy;
+use crate::units::{BANDS, Energy};
 use library::LIBRARY;
 
 /// The share of a guessed material that is taken to be covered by things that the mesh leaves out. Bare stone absorbs
 /// 2 %, so a level that is all called "stone" would otherwise ring like a laboratory's echo chamber.
 const DEFAULT_FURNISHING: f32 = 0.15;
+/// The mean absorption below which a material is furnished. Carpet, grass and the sky need no help.
+const HARD: f32 = 0.15;
 
 impl Material {
     /// The built-in materials.
@@ -27,7 +29,7 @@ impl Material {
 
     /// The same surface on a wall with this transmission loss, in decibels by band. What passes isn't reflected, so
     /// absorption is raised to that share wherever it is lower.
-    pub fn with_transmission_loss(mut self, decibels: [f32; crate::units::BANDS]) -> Self {
+    pub fn with_transmission_loss(mut self, decibels: [f32; BANDS]) -> Self {
         self.transmission = Energy::from_fn(|band| 10f32.powf(-decibels[band] / 10.0));
         self.absorption = std::array::from_fn(|band| self.absorption[band].max(self.transmission[band]));
         self
@@ -48,16 +50,15 @@ impl Material {
         Ok(())
     }
 
-    /// With a share of its area covered by furniture.
+    /// With a share of its area covered by furniture, if it is hard.
     fn furnished(mut self, share: f32) -> Self {
-        let furniture = library::built_in("upholstery");
-        // Furniture adds to what a surface absorbs and scatters, and never takes away: the sky stays open.
-        let cover = |own: f32, added: f32| own + share * (added - own).max(0.0);
-        let absorption = std::array::from_fn(|band| cover(self.absorption[band], furniture.absorption[band]));
-        if absorption != self.absorption {
+        if share > 0.0 && self.absorption.iter().sum::<f32>() < HARD * BANDS as f32 {
+            let furniture = library::built_in("upholstery");
+            let cover =
+                |own: [f32; BANDS], added: [f32; BANDS]| std::array::from_fn(|b| own[b] + share * (added[b] - own[b]));
             self.name += " (furnished)";
-            self.absorption = absorption;
-            self.scattering = std::array::from_fn(|band| cover(self.scattering[band], furniture.scattering[band]));
+            self.absorption = cover(self.absorption, furniture.absorption);
+            self.scattering = cover(self.scattering, furniture.scattering);
         }
         self
     }
@@ -106,14 +107,14 @@ pub struct MappedName {
 /// The rules that give each name a material: the user's patterns and definitions, then keywords, then a default.
 #[derive(Clone, Debug)]
 pub struct MaterialMap {
-    /// The material of every face, whatever its name.
+    /// The material of every face that no pattern leaves out.
     pub only: Option<Material>,
     /// The first that matches wins. `*` is any run of characters and `?` any one; case doesn't count.
     /// `None` leaves the faces out.
     pub patterns: Vec<(String, Option<Material>)>,
     /// The user's own materials. They hide built-in ones of the same name.
     pub defined: Vec<Material>,
-    /// For a material that a keyword chose, the share of its area that is taken to be furniture, from 0 to 1.
+    /// For a hard material that a keyword chose, the share of its area that is taken to be furniture, from 0 to 1.
     pub furnishing: f32,
     /// For a name that says nothing.
     pub default: Material,
@@ -143,9 +144,11 @@ impl MaterialMap {
 
     /// The material for a name in a mesh, or `None` if its faces are to be left out; and why.
     pub fn choose(&self, name: &str) -> (Option<Material>, Reason) {
-        if let Some(material) = &self.only {
-            (Some(material.clone()), Reason::Given)
-        } else if let Some((pattern, material)) = self.patterns.iter().find(|(pattern, _)| matches(pattern, name)) {
+        let matched = self.patterns.iter().find(|(pattern, _)| matches(pattern, name));
+        // One material for everything changes how the faces sound, not which there are.
+        if self.only.is_some() && !matches!(matched, Some((_, None))) {
+            (self.only.clone(), Reason::Given)
+        } else if let Some((pattern, material)) = matched {
             (material.clone(), Reason::Pattern(pattern.clone()))
         } else if let Some(material) = self.find_defined(name) {
             (Some(material), Reason::Defined)
