@@ -108,6 +108,13 @@ fn options_override_the_file_s_scale_materials_and_air() {
 }
 
 #[test]
+fn a_flat_box_is_one_rectangle() {
+    for max in ["0, 2, 3", "2, 0, 3", "2, 3, 0"] {
+        assert_eq!(parse(&format!("box = [{{ min = [0, 0, 0], max = [{max}] }}]")).unwrap().mapped[0].area, 6.0);
+    }
+}
+
+#[test]
 fn placed_cells_and_portals_are_relative_to_the_level_s_origin() {
     let body = "box = [{ min = [1000, 0, 0], max = [1008, 4, 4] }]\n\
                 cell = [{ name = 'west', min = [1000, 0, 0], max = [1004, 4, 4] }]\n\
@@ -176,6 +183,7 @@ fn a_mistake_is_named_with_its_line() {
         ("[[mesh]]\nfile = \"meshes\\city.obj\"".into(), 3, "single quotes"),
         ("[[box]]\nmin = [0, 0, 0]\nmax = [1, 0, 0]".into(), 2, "no area"),
         ("[[portal]]\ncorners = [[0, 0, 0], [1, 0, 0], [1, 1, 1], [0, 1, 0]]".into(), 3, "one plane"),
+        ("up = “z”".into(), 2, "curly quote"),
         ("\nduration = 1,5".into(), 3, "duration = 1,5"),
     ];
     for (body, line, cause) in mistakes {

@@ -5,6 +5,11 @@ use glam::{DVec3, Vec3};
 use crate::geometry::{Bounds, Triangle};
 use crate::units::{BANDS, Energy};
 
+/// A box's faces, as corners whose bits 0, 1 and 2 choose the high side in x, y and z. They come in pairs, low then
+/// high, across z, y and x.
+pub(super) const BOX_FACES: [[usize; 4]; 6] =
+    [[0, 2, 3, 1], [4, 5, 7, 6], [0, 1, 5, 4], [2, 6, 7, 3], [0, 4, 6, 2], [1, 3, 7, 5]];
+
 /// What a surface does to the sound that meets it, by octave band.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Material {
@@ -71,12 +76,10 @@ pub struct Level {
 impl Level {
     /// Axis-aligned boxes of one material, each given by two corners, with no air absorption. A box may be flat.
     pub fn from_boxes(boxes: &[([f32; 3], [f32; 3])], material: Material) -> Self {
-        const FACES: [[usize; 4]; 6] =
-            [[0, 2, 3, 1], [4, 5, 7, 6], [0, 1, 5, 4], [2, 6, 7, 3], [0, 4, 6, 2], [1, 3, 7, 5]];
         let mut triangles = Vec::new();
         for &(low, high) in boxes {
             let corner = |i: usize| Vec3::from_array([0, 1, 2].map(|axis| [low, high][i >> axis & 1][axis]));
-            triangles.extend(FACES.iter().flat_map(|&[a, b, c, d]| [[a, b, c].map(corner), [a, c, d].map(corner)]));
+            triangles.extend(BOX_FACES.iter().flat_map(|&[a, b, c, d]| [[a, b, c].map(corner), [a, c, d].map(corner)]));
         }
         Self { material_of: vec![0; triangles.len()], triangles, materials: vec![material], ..Self::default() }
     }

@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::error::{Fault, at_most, invalid};
+use super::level::BOX_FACES;
 use super::limits::{MAX_TRIANGLES, MAX_VERTICES};
 
 /// A cell or a portal that comes with a mesh, in the mesh's coordinates.
@@ -61,10 +62,9 @@ impl Mesh {
 
     /// The six faces of an axis-aligned box between two opposite corners. A flat box is one rectangle.
     pub fn cuboid(low: DVec3, high: DVec3) -> Result<Self, Fault> {
-        const FACES: [[u32; 4]; 6] =
-            [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]];
-        let faces = FACES.iter().enumerate().filter(|&(face, _)| face % 2 == 0 || low[face / 2] != high[face / 2]);
-        let indices = faces.flat_map(|(_, &[a, b, c, d])| [[a, b, c], [a, c, d]]).collect();
+        let distinct = |face: usize| face.is_multiple_of(2) || low[2 - face / 2] != high[2 - face / 2];
+        let faces = (0..BOX_FACES.len()).filter(|&face| distinct(face)).map(|face| BOX_FACES[face].map(|i| i as u32));
+        let indices = faces.flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]]).collect();
         Self::new(box_corners(low, high).into(), indices, Vec::new(), Vec::new())
     }
 

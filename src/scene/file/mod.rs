@@ -12,7 +12,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::air::Air;
 use super::assemble::Draft;
-use super::error::{Fault, invalid};
+use super::error::{Fault, SceneError, invalid};
 use super::frame::Up;
 use super::input;
 use super::level::Material;
@@ -65,12 +65,18 @@ pub(super) fn read(text: &str, path: &Path, overrides: Overrides) -> Result<Draf
     })
 }
 
-fn syntax_error(file: Text, error: &toml::de::Error) -> super::SceneError {
+fn syntax_error(file: Text, error: &toml::de::Error) -> SceneError {
     let offset = error.span().map_or(0, |span| span.start);
     let start = file.text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
     let line: String =
         file.text[start..].chars().take_while(|letter| !matches!(letter, '\n' | '\r')).take(120).collect();
-    let advice = if line.contains('\\') { " (write paths with /, or in single quotes)" } else { "" };
+    let advice = if line.contains(['\u{a0}', '“', '”', '‘', '’', '−', '–']) {
+        " (it has a no-break space, a curly quote or a dash, as pasted text often does; retype it)"
+    } else if line.contains('\\') {
+        " (write paths with /, or in single quotes)"
+    } else {
+        ""
+    };
     file.error_at(offset, invalid!("{} in `{}`{advice}", error.message(), line.trim()))
 }
 
