@@ -76,7 +76,7 @@ fn trace(ray: Ray) -> Hit {
     var direction = ray.direction;
     var draw = ray.draw;
     let from_source = ray.kind == SOURCE;
-    let last_bounce = select(MOST_BOUNCES - 8, MOST_ECHO_ORDER, from_source);
+    var last_bounce = select(MOST_BOUNCES - 8, MOST_ECHO_ORDER, from_source);
     var hit = Hit(Energy(vec4f(1.0), vec4f(1.0)), vec4u(0), NOWHERE, 0.0, 0, 0);
     var mirrored_only = from_source;
     for (var bounce = 0u; bounce < MOST_BOUNCES; bounce++) {
@@ -98,6 +98,28 @@ fn trace(ray: Ray) -> Hit {
         let start = rebound(origin, direction, contact, face.normal);
         origin = start.origin;
         hit.length += contact.distance;
+
+        let seed = hash(bitcast<u32>(ray.draw) ^ hash(bounce));
+        if draw < surface.passing {
+            // On to behind the wall: past its other face, if it is a slab.
+            origin -= start.normal * 2.0 * dispatch.clearance;
+            hit.segments++;
+            let back = cast_ray(0, origin, -start.normal, THICKEST_WALL, false);
+            if back.triangle != NOWHERE {
+                if surfaces[faces[back.triangle].surface].passing == 0.0 {
+                    break;
+                }
+                origin -= start.normal * (back.distance + dispatch.clearance);
+            }
+            hit.energy = times(hit.energy, surface.transmitted * (1.0 / surface.passing));
+            draw = fraction(seed);
+            mirrored_only = false;
+            // No image or echo goes through a wall, so the cache takes all of a source's sound from here.
+            last_bounce = select(last_bounce, 0u, from_source);
+            continue;
+        }
+        draw = (draw - surface.passing) / (1.0 - surface.passing);
+        hit.energy *= 1.0 / (1.0 - surface.passing);
 
         // Where images share the sound, each band's own scattering counts, so that the two add up.
         let by_band = mirrored_only && bounce < MOST_ORDER;
@@ -124,7 +146,6 @@ fn trace(ray: Ray) -> Hit {
                 return hit;
             }
             // No patch has this spot, so the ray scatters for real and looks for another.
-            let seed = hash(bitcast<u32>(ray.draw) ^ hash(bounce));
             direction = lambert(start.normal, fraction(seed), fraction(hash(seed)));
             draw = fraction(hash(hash(seed)));
             hit.energy = times(hit.energy, leaving);

@@ -55,7 +55,9 @@ struct Face {
 struct Surface {
     reflected: Energy,
     mirrored: Energy,
-    @size(32) chance: f32,
+    transmitted: Energy,
+    chance: f32,
+    @size(28) passing: f32,
 }
 
 struct Anchor {

@@ -20,4 +20,8 @@ pub mod paths;
 
 pub mod simulation;
 
+pub mod protocol;
+
+pub mod client;
+
 pub mod render;

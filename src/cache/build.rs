@@ -1,5 +1,6 @@
 //! Lays out a level's nodes and traces their links.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{IVec3, Vec3};
@@ -8,15 +9,16 @@ use rustc_hash::FxHashMap;
 
 use super::boxes::surface_boxes;
 use super::links::{Emitter, Link, Node};
+use super::reuse::Previous;
 use super::survey::{Patch, survey};
 use super::{Cache, Region};
 use crate::cells::{CellId, Cells, Portal};
-use crate::geometry::area_vector;
 use crate::geometry::sampling::{Spread, hash_all, point_on};
+use crate::geometry::{Bounds, area_vector};
 use crate::scene::Level;
-use crate::trace::{BUCKETS, Batch, Gate, Gates, PatchIndex, Tracer, Walls, World};
+use crate::trace::{BUCKETS, Batch, BoxKey, Gate, Gates, PatchIndex, Tracer, Walls, World};
 
-/// About how many links the patches share, whatever the level's size: 32 MB, and a second or so of two cores.
+/// About how many links the patches share, whatever the level's size: 32 MB, and under a second of two cores.
 const PATCH_LINKS: usize = 2_000_000;
 /// About how many the buckets share.
 const BUCKET_LINKS: usize = 800_000;
@@ -29,44 +31,76 @@ const BATCH: usize = 1 << 17;
 
 impl Cache {
     /// Builds a level's cache. It knows no position, and serves all.
-    pub fn new(level: &Level, walls: Walls, cells: &Cells, tracer: &mut Tracer) -> Self {
-        let boxes: Vec<_> = surface_boxes(level, &walls)
-            .into_par_iter()
-            .map(|surface| (surface.key, survey(&surface, &walls)))
+    pub fn new(level: &Level, walls: Arc<Walls>, cells: &Cells, tracer: &mut Tracer) -> Self {
+        let (mut cache, _) = Self::lay_out(level, walls, cells, None);
+        cache.trace_rest(&vec![false; cache.links.len()], tracer);
+        cache
+    }
+
+    /// The cache of the level after a change within some boxes, for which only what they touch is surveyed and
+    /// traced again. Also gives the new number of each of this one's nodes, or `NOWHERE`.
+    pub fn updated(
+        &self,
+        level: &Level,
+        walls: Arc<Walls>,
+        cells: &Cells,
+        changed: &[Bounds],
+        tracer: &mut Tracer,
+    ) -> (Self, Vec<u32>) {
+        let previous = Previous { cache: self, changed };
+        let (mut cache, was) = Self::lay_out(level, walls, cells, Some(&previous));
+        let mut done = vec![false; cache.links.len()];
+        let renumbering = previous.keep_links(&mut cache, &was, &mut done);
+        cache.trace_rest(&done, tracer);
+        (cache, renumbering)
+    }
+
+    /// A cache whose links are all lost, and for each node the number that it had before, if it is unchanged.
+    fn lay_out(
+        level: &Level,
+        walls: Arc<Walls>,
+        cells: &Cells,
+        previous: Option<&Previous>,
+    ) -> (Self, Vec<Option<u32>>) {
+        let boxes: Vec<(BoxKey, Vec<Patch>)> = (surface_boxes(level, &walls).into_par_iter())
+            .map(|surface| {
+                (
+                    surface.key,
+                    previous.and_then(|old| old.patches(surface.key)).unwrap_or_else(|| survey(&surface, &walls)),
+                )
+            })
             .collect();
         let patches =
             PatchIndex::new(boxes.iter().map(|(key, patches)| (*key, patches.iter().map(|patch| patch.anchor))));
         let gates = Gates::new(&cells.portals, patches.anchors.len() as u32);
-        let world = Arc::new(World { walls, patches, gates });
-        let mut cache = Self {
-            world: world.clone(),
-            nodes: Vec::new(),
-            links: Vec::new(),
-            emitters: Vec::new(),
-            measures: Vec::new(),
-            regions: Vec::new(),
-        };
+        let world = Arc::new(World { walls, patches: patches.into(), gates: gates.into() });
+        let (nodes, links, emitters, measures, regions, by_key) = Default::default();
+        let mut cache = Self { world: world.clone(), nodes, links, emitters, measures, regions, boxes: by_key };
+        let mut was = Vec::new();
 
         let emitters: usize = boxes.iter().flat_map(|(_, patches)| patches).map(|patch| patch.emitters.len()).sum();
         let links_per_emitter = (PATCH_LINKS as f32 / emitters as f32).clamp(2.0, 12.0);
-        let places: Vec<_> = (world.patches.anchors.par_iter())
-            .map(|anchor| {
-                (cells.locate(&world.walls.bvh, anchor.position), (anchor.position / REGION_SIZE).floor().as_ivec3())
-            })
-            .collect();
+        let place = |point: Vec3| (cells.locate(&world.walls.bvh, point), (point / REGION_SIZE).floor().as_ivec3());
+        let places: Vec<_> = world.patches.anchors.par_iter().map(|anchor| place(anchor.position)).collect();
         let mut region_at: FxHashMap<(Option<CellId>, IVec3), usize> = FxHashMap::default();
-        for (patch, place) in boxes.into_iter().flat_map(|(_, patches)| patches).zip(places) {
-            let region = *region_at.entry(place).or_insert_with(|| cache.add_region());
-            cache.add_patch(patch, region, links_per_emitter);
+        for (key, patches) in boxes {
+            cache.boxes.insert(key, was.len() as u32..(was.len() + patches.len()) as u32);
+            for patch in patches {
+                let region = *region_at.entry(places[was.len()]).or_insert_with(|| cache.add_region());
+                was.push(patch.was);
+                cache.add_patch(patch, region, links_per_emitter);
+            }
         }
 
         let buckets: u32 = world.gates.gates.iter().map(Gate::nodes).sum();
         let links_per_bucket = (BUCKET_LINKS / buckets.max(1) as usize).clamp(8, 96) as u32;
         for (index, gate) in (0..).zip(&world.gates.gates) {
             cache.add_gate(index, &cells.portals[gate.portal as usize], links_per_bucket);
+            let first = previous.and_then(|old| old.gate(gate));
+            was.extend((0..gate.nodes()).map(|node| Some(first? + node)));
         }
-        cache.trace_all(tracer);
-        cache
+        cache.links = vec![Link::LOST; cache.nodes.last().map_or(0, |node| node.links.end as usize)];
+        (cache, was)
     }
 
     fn add_region(&mut self) -> usize {
@@ -74,13 +108,13 @@ impl Cache {
         self.regions.len() - 1
     }
 
-    fn add_emitters(&mut self, emitters: impl IntoIterator<Item = Emitter>) -> std::ops::Range<u32> {
+    fn add_emitters(&mut self, emitters: impl IntoIterator<Item = Emitter>) -> Range<u32> {
         let start = self.emitters.len() as u32;
         self.emitters.extend(emitters);
         start..self.emitters.len() as u32
     }
 
-    fn add_node(&mut self, emitters: std::ops::Range<u32>, links: u32, region: usize, seed: u32, gate: Option<u32>) {
+    fn add_node(&mut self, emitters: Range<u32>, links: u32, region: usize, seed: u32, gate: Option<u32>) {
         let first = self.nodes.last().map_or(0, |node| node.links.end);
         self.regions[region].nodes.push(self.nodes.len() as u32);
         self.nodes.push(Node { links: first..first + links, emitters, region: region as u32, seed, gate });
@@ -120,24 +154,21 @@ impl Cache {
         }
     }
 
-    fn trace_all(&mut self, tracer: &mut Tracer) {
-        let Self { world, nodes, links, emitters, .. } = self;
-        links.reserve_exact(nodes.last().map_or(0, |node| node.links.end as usize));
-        let (mut batch, mut first) = (Batch::default(), 0);
-        while first < nodes.len() {
-            let end = nodes.partition_point(|node| (node.links.start as usize) < links.len() + BATCH);
-            let (base, run) = (links.len(), nodes[first..end].par_iter());
-            batch.rays = run
-                .clone()
-                .enumerate()
-                .flat_map_iter(|(i, node)| node.rays((first + i) as u32, world, emitters))
-                .collect();
-            tracer.trace(world, &mut batch);
-            let reduce = |node: &Node, link: u32| -> Link {
-                node.reduce(link, &batch.hits[link as usize - base], world, emitters)
-            };
-            links.par_extend(run.flat_map_iter(|node| node.links.clone().map(move |link| reduce(node, link))));
-            first = end;
+    /// Traces the links that aren't `done`.
+    fn trace_rest(&mut self, done: &[bool], tracer: &mut Tracer) {
+        let (mut batch, mut jobs, mut reduced) = (Batch::default(), Vec::new(), Vec::new());
+        for node in 0..self.nodes.len() {
+            jobs.extend(
+                self.nodes[node].links.clone().filter(|&link| !done[link as usize]).map(|link| (node as u32, link)),
+            );
+            if jobs.len() >= BATCH || node + 1 == self.nodes.len() {
+                jobs.par_iter().map(|&(node, link)| self.ray(node, link)).collect_into_vec(&mut batch.rays);
+                tracer.trace(&self.world, &mut batch);
+                (jobs.par_iter().zip(&batch.hits))
+                    .map(|(&(node, link), hit)| self.reduce(node, link, hit))
+                    .collect_into_vec(&mut reduced);
+                jobs.drain(..).zip(&reduced).for_each(|((_, link), &new)| self.links[link as usize] = new);
+            }
         }
     }
 }

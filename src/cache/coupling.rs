@@ -74,6 +74,16 @@ impl Coupling {
         self.energies.drain(..dropped);
     }
 
+    /// Carries on with a new cache, given the new number of each old node. Rays whose patches are gone are dropped.
+    pub fn renumber(&mut self, renumbering: &[u32]) {
+        let renumbered = |(sample, energy): (Sample, Energy)| match renumbering.get(sample.patch as usize) {
+            Some(&NOWHERE) => None,
+            patch => Some((Sample { patch: patch.copied().unwrap_or(NOWHERE), ..sample }, energy)),
+        };
+        (self.samples, self.energies) =
+            self.samples.drain(..).zip(self.energies.drain(..)).filter_map(renumbered).unzip();
+    }
+
     /// Adds the sound that these rays, which are echo rays, brought to a receiver.
     pub fn gather_echoes(&self, receiver: Receiver, gathered: &mut Gathered) {
         let each = 4.0 * PI / (self.rays() as f32 * receiver.area);

@@ -11,7 +11,7 @@ use fearless_simd::{Level, dispatch};
 use glam::{Vec3, Vec4};
 
 use super::Cache;
-use super::links::Link;
+use super::links::{Link, Node};
 use crate::geometry::sampling::{fraction, hash};
 use crate::snapshot::{Envelope, TIME_BINS, bin_at, bin_start};
 use crate::trace::{Hit, NOWHERE, Ray};
@@ -30,6 +30,9 @@ const FEWEST_WALKERS: f32 = 24.0;
 /// The most that one walker becomes at one hop.
 const MOST_COPIES: f32 = 16.0;
 
+const UNREACHED: u32 = u32::MAX;
+const BUCKET: u32 = u32::MAX - 1;
+
 #[derive(Clone, Copy, Default)]
 struct Walker {
     energy: Energy,
@@ -40,6 +43,7 @@ struct Walker {
     time: Seconds,
     node: u32,
     region: u32,
+    slot: u32,
 }
 
 /// What the walk needs of a node.
@@ -50,6 +54,8 @@ struct Stop {
     /// Taking links in turn spreads walkers more evenly than drawing them would.
     next: u32,
     region: u32,
+    /// Its index in the bins: [`UNREACHED`] at first, and [`BUCKET`] if it needs none.
+    slot: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -64,9 +70,9 @@ struct Tally {
 
 /// The response between the listener and every patch, averaged over the last few updates.
 pub struct Field {
-    /// By patch: the energy that has arrived. Later updates weigh more, which fades the earlier for nothing.
+    /// For the patches that have been reached. Later updates weigh more, which fades the earlier for nothing.
     bins: Vec<Envelope>,
-    /// By patch: the sum of energy times heading, and of energy.
+    /// For the same: the sum of energy times heading, and of energy.
     headings: Vec<Vec4>,
     stops: Vec<Stop>,
     tallies: Vec<Tally>,
@@ -87,15 +93,13 @@ pub struct Field {
 impl Field {
     /// A silent field.
     pub fn new(cache: &Cache) -> Self {
-        let stop = |node: &super::Node| Stop {
-            first: node.links.start,
-            end: node.links.end,
-            next: node.links.start,
-            region: node.region,
+        let stop = |Node { links, region, gate, .. }: &Node| {
+            let slot = if gate.is_some() { BUCKET } else { UNREACHED };
+            Stop { first: links.start, end: links.end, next: links.start, region: *region, slot }
         };
         Self {
-            bins: vec![Envelope::default(); cache.measures.len()],
-            headings: vec![Vec4::ZERO; cache.measures.len()],
+            bins: Vec::new(),
+            headings: Vec::new(),
             stops: cache.nodes.iter().map(stop).collect(),
             tallies: vec![Tally::default(); cache.regions.len()],
             weight: 1.0,
@@ -120,6 +124,8 @@ impl Field {
         } else {
             self.weight /= kept;
         }
+        // With nothing to be averaged with, a walk needs to be longer.
+        let hops = if self.total == 0.0 { 2 * hops } else { hops };
         self.total += self.weight;
 
         let each = Energy::from_fn(|_| 4.0 * PI * self.weight / rays.len() as f32);
@@ -135,12 +141,17 @@ impl Field {
     }
 
     fn scale(&mut self, factor: f32) {
-        for (bins, heading) in self.bins.iter_mut().zip(&mut self.headings).filter(|(_, heading)| heading.w > 0.0) {
-            // Fading for ever would end in denormal numbers, which are slow.
-            let factor = if heading.w * factor < 1e-20 { 0.0 } else { factor };
-            bins.iter_mut().for_each(|bin| *bin *= factor);
-            *heading *= factor;
+        let (mut bins, mut headings) = (Vec::new(), Vec::new());
+        for stop in self.stops.iter_mut().filter(|stop| stop.slot < BUCKET) {
+            let slot = std::mem::replace(&mut stop.slot, UNREACHED) as usize;
+            // What has faded away is dropped, so that memory follows the listener.
+            if self.headings[slot].w * factor > 1e-14 {
+                stop.slot = bins.len() as u32;
+                bins.push(self.bins[slot].map(|bin| bin * factor));
+                headings.push(self.headings[slot] * factor);
+            }
         }
+        (self.bins, self.headings) = (bins, headings);
         self.tallies.iter_mut().for_each(|tally| tally.flux *= factor);
         self.total *= factor;
     }
@@ -171,7 +182,13 @@ impl Field {
         for walker in &mut self.walkers {
             let (node, [a, b, c, d, e, f, g, h]) = (walker.node as usize, walker.energy.0);
             walker.score = (((a + e) + (c + g)) + ((b + f) + (d + h))) * (1.0 / BANDS as f32);
-            walker.region = self.stops[node].region;
+            let stop = &mut self.stops[node];
+            if stop.slot == UNREACHED {
+                stop.slot = self.bins.len() as u32;
+                self.bins.push(Envelope::default());
+                self.headings.push(Vec4::ZERO);
+            }
+            (walker.region, walker.slot) = (stop.region, stop.slot);
             let tally = &mut self.tallies[walker.region as usize];
             tally.flux += walker.score;
             if !tally.grown {
@@ -180,9 +197,9 @@ impl Field {
             }
         }
         for walker in &self.walkers {
-            if let Some(bins) = self.bins.get_mut(walker.node as usize) {
+            if let Some(bins) = self.bins.get_mut(walker.slot as usize) {
                 bins[bin_at(walker.time).min(TIME_BINS - 1)] += walker.energy;
-                self.headings[walker.node as usize] += walker.heading.extend(1.0) * walker.score;
+                self.headings[walker.slot as usize] += walker.heading.extend(1.0) * walker.score;
             }
         }
         for region in self.grown.drain(..) {
@@ -242,8 +259,8 @@ impl Field {
     /// A patch's bins and heading, and the factor that makes them the radiance of a white patch.
     #[inline(always)]
     pub(super) fn at(&self, cache: &Cache, patch: u32) -> Option<(&Envelope, Vec4, f32)> {
-        let (patch, heading) = (patch as usize, self.headings[patch as usize]);
-        (heading.w > 0.0).then(|| (&self.bins[patch], heading, (PI * self.total * cache.measures[patch]).recip()))
+        let slot = self.stops[patch as usize].slot as usize;
+        Some((self.bins.get(slot)?, self.headings[slot], (PI * self.total * cache.measures[patch as usize]).recip()))
     }
 
     /// Each region's irradiance, in no fixed unit.

@@ -6,7 +6,7 @@ use glam::Vec3;
 
 use super::Cache;
 use crate::geometry::sampling::{Spread, fraction, hash, hash_all, lambert};
-use crate::trace::{Hit, Ray, RayKind, World};
+use crate::trace::{Hit, NOWHERE, Ray, RayKind};
 use crate::units::{Energy, Seconds};
 
 /// A point that a node's rays start from.
@@ -38,62 +38,75 @@ pub struct Link {
     /// Where it ended, or `NOWHERE`.
     pub node: u32,
     pub delay: Seconds,
-    /// What is left by band, in 255ths. It is rounded at random, so that many links are right on average.
-    left: [u8; 8],
+    /// What is left by band, in 255ths of a power of two whose biased exponent is the last byte. It is rounded at
+    /// random, so that many links are right on average.
+    pub left: [u8; 8],
 }
 
 impl Link {
+    pub const LOST: Self = Self { node: NOWHERE, delay: Seconds(0.0), left: [0; 8] };
+
+    fn new(node: u32, delay: Seconds, left: Energy, dither: f32) -> Self {
+        let largest = left.bands().into_iter().fold(f32::MIN_POSITIVE, f32::max);
+        let exponent = largest.to_bits().div_ceil(1 << 23);
+        let mut left = left.0.map(|share| (share / f32::from_bits(exponent << 23) * 255.0 + dither) as u8);
+        left[7] = exponent as u8;
+        Self { node, delay, left }
+    }
+
     #[inline(always)]
     pub fn left(&self) -> Energy {
-        Energy(std::array::from_fn(|band| f32::from(self.left[band]))) * (1.0 / 255.0)
-    }
-}
-
-impl Node {
-    fn emitter<'a>(&self, emitters: &'a [Emitter], link: u32) -> &'a Emitter {
-        &emitters[(self.emitters.start + (link - self.links.start) % self.emitters.len() as u32) as usize]
-    }
-
-    /// The ray of each of its links. `index` is the node's own.
-    pub fn rays<'a>(&'a self, index: u32, world: &'a World, emitters: &'a [Emitter]) -> impl Iterator<Item = Ray> + 'a {
-        let spread = Spread::new(self.seed);
-        self.links.clone().map(move |link| {
-            let (emitter, [u, v, draw]) = (self.emitter(emitters, link), spread.at(link - self.links.start));
-            let direction = match self.gate {
-                Some(gate) => world.gates.gates[gate as usize].direction(index, u, v),
-                None => lambert(emitter.normal, u, v),
-            };
-            Ray { origin: emitter.position, kind: RayKind::Link as u32, direction, draw }
-        })
-    }
-
-    /// Reduces the hit of one of its rays.
-    pub fn reduce(&self, link: u32, hit: &Hit, world: &World, emitters: &[Emitter]) -> Link {
-        // What reaches a patch has yet to be reflected by it.
-        let leaving = match self.gate {
-            Some(_) => Energy::from_fn(|_| 1.0),
-            None => world.walls.surfaces[self.emitter(emitters, link).surface as usize].reflected,
-        };
-        let dither = fraction(hash_all([self.seed, link - self.links.start]));
-        let left = (hit.energy * leaving).0.map(|share| (share * 255.0 + dither) as u8);
-        Link { node: hit.node, delay: Seconds::to_travel(hit.length), left }
+        let unit = f32::from_bits(u32::from(self.left[7]) << 23) * (1.0 / 255.0);
+        Energy(std::array::from_fn(|band| f32::from(self.left[band]))) * unit
     }
 }
 
 impl Cache {
+    pub(super) fn emitters_of(&self, node: u32) -> &[Emitter] {
+        let Range { start, end } = self.nodes[node as usize].emitters;
+        &self.emitters[start as usize..end as usize]
+    }
+
+    /// A link's node, its place among that node's links, and its emitter.
+    fn origin(&self, node: u32, link: u32) -> (&Node, u32, &Emitter) {
+        let (emitters, node) = (self.emitters_of(node), &self.nodes[node as usize]);
+        let index = link - node.links.start;
+        (node, index, &emitters[index as usize % emitters.len()])
+    }
+
+    /// The ray of one of a node's links.
+    pub(super) fn ray(&self, node: u32, link: u32) -> Ray {
+        let (Node { seed, gate, .. }, index, emitter) = self.origin(node, link);
+        let [u, v, draw] = Spread::new(*seed).at(index);
+        let direction = match gate {
+            Some(gate) => self.world.gates.gates[*gate as usize].direction(node, u, v),
+            None => lambert(emitter.normal, u, v),
+        };
+        Ray { origin: emitter.position, kind: RayKind::Link as u32, direction, draw }
+    }
+
+    /// Reduces that ray's hit.
+    pub(super) fn reduce(&self, node: u32, link: u32, hit: &Hit) -> Link {
+        let (Node { seed, gate, .. }, index, emitter) = self.origin(node, link);
+        // What reaches a patch has yet to be reflected by it.
+        let leaving =
+            if gate.is_some() { Energy::ONE } else { self.world.walls.surfaces[emitter.surface as usize].reflected };
+        Link::new(hit.node, Seconds::to_travel(hit.length), hit.energy * leaving, fraction(hash_all([*seed, index])))
+    }
+
     /// Gives a node new rays, and adds them to a batch.
-    pub(super) fn redraw(&mut self, index: u32, rays: &mut Vec<Ray>) {
-        let node = &mut self.nodes[index as usize];
-        node.seed = hash(node.seed);
-        rays.extend(node.rays(index, &self.world, &self.emitters));
+    pub(super) fn redraw(&mut self, node: u32, rays: &mut Vec<Ray>) {
+        let Node { seed, links, .. } = &mut self.nodes[node as usize];
+        *seed = hash(*seed);
+        rays.extend(links.clone().map(|link| self.ray(node, link)));
     }
 
     /// Replaces a node's links with the first of `hits`, and returns the rest.
-    pub(super) fn store<'a>(&mut self, index: u32, hits: &'a [Hit]) -> &'a [Hit] {
-        let node = &self.nodes[index as usize];
-        for (link, hit) in node.links.clone().zip(hits) {
-            self.links[link as usize] = node.reduce(link, hit, &self.world, &self.emitters);
+    pub(super) fn store<'a>(&mut self, node: u32, hits: &'a [Hit]) -> &'a [Hit] {
+        let links = self.nodes[node as usize].links.clone();
+        for (link, hit) in links.clone().zip(hits) {
+            self.links[link as usize] = self.reduce(node, link, hit);
         }
-        &hits[node.links.len()..]
+        &hits[links.len()..]
     }
 }

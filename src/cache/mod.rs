@@ -12,16 +12,20 @@ mod envelope;
 mod field;
 mod links;
 mod refresh;
+mod reuse;
 mod survey;
 
+use std::ops::Range;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 pub use coupling::{Coupling, Gathered};
 pub use envelope::{add_delayed, onset};
 pub use field::Field;
 pub use refresh::Refresh;
 
-use crate::trace::World;
+use crate::trace::{BoxKey, World};
 use links::{Emitter, Link, Node};
 
 /// The nodes of a level and their links.
@@ -35,6 +39,8 @@ pub struct Cache {
     /// For each patch, its area in square metres times the chance that a ray scatters on it.
     measures: Vec<f32>,
     regions: Vec<Region>,
+    /// Each box's patches.
+    boxes: FxHashMap<BoxKey, Range<u32>>,
 }
 
 /// Nodes that hear much the same: the patches of one cell within one box, or one side of a gate's pane.

@@ -22,6 +22,8 @@ pub struct Patch {
     pub measure: f32,
     /// Spread over it in proportion to that chance.
     pub emitters: Vec<Emitter>,
+    /// Its node in the cache that it was kept from, if it was.
+    pub was: Option<u32>,
 }
 
 /// A box's patches, in the order in which they claim surface.
@@ -34,7 +36,7 @@ pub fn survey(surface: &SurfaceBox, walls: &Walls) -> Vec<Patch> {
         let claimed =
             |sample: &mut Emitter| anchor.faces(sample.normal) && walls.bvh.is_clear(sample.position, anchor.position);
         let emitters: Vec<_> = left.extract_if(.., claimed).chain([founder]).collect();
-        patches.push(Patch { anchor, measure: measure_of_each * emitters.len() as f32, emitters });
+        patches.push(Patch { anchor, measure: measure_of_each * emitters.len() as f32, emitters, was: None });
     }
     patches
 }

@@ -40,6 +40,16 @@ impl Bounds {
         (self.min + self.max) * 0.5
     }
 
+    /// Its eight corners.
+    pub fn corners(self) -> [Vec3; 8] {
+        std::array::from_fn(|i| Vec3::select(glam::BVec3::new(i & 1 != 0, i & 2 != 0, i & 4 != 0), self.max, self.min))
+    }
+
+    /// The shortest distance between the two.
+    pub fn gap_to(self, other: Self) -> f32 {
+        (self.min - other.max).max(other.min - self.max).max(Vec3::ZERO).length()
+    }
+
     /// Whether a point is in it.
     pub fn contains(self, point: Vec3) -> bool {
         self.overlaps(Self { min: point, max: point })

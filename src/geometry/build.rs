@@ -45,7 +45,7 @@ impl Bvh {
         let mut builder = Builder { triangles, order, runs, margin, nodes: Vec::new(), packets: Vec::new() };
         let root = builder.runs.first().cloned().unwrap_or(Run { range: 0..0, bounds, halves: None });
         let (_, stack_size) = builder.node(root, 0);
-        assert!(stack_size <= STACK, "balanced runs bound the depth");
+        assert!(stack_size + 4 * 7 <= STACK, "balanced runs bound the depth, with room for joining");
         let (nodes, packets) = (builder.nodes, builder.packets);
         Self { nodes, packets, bounds, clearance: 5e-4 + 4.0 * margin, simd: fearless_simd::Level::new() }
     }
@@ -95,23 +95,21 @@ impl Builder<'_> {
     /// Adds a node, and returns its index and the stack that it needs.
     fn node(&mut self, run: Run, depth: usize) -> (u32, usize) {
         let index = self.nodes.len();
-        let mut node = Node { faces: [1.0, 1.0, 1.0, -1.0, -1.0, -1.0].map(|sign| [sign * 1e18; 8]), children: [0; 8] };
+        let mut node = Node::EMPTY;
         self.nodes.push(node);
         let children =
             if depth < BALANCED_DEPTH && run.halves.is_some() { self.open_largest(run) } else { self.equal_runs(run) };
         let (count, mut deepest) = (children.len(), 1);
         for (lane, child) in children.into_iter().enumerate() {
             let bounds = child.bounds.grown(2.0 * self.margin);
-            for axis in 0..3 {
-                (node.faces[axis][lane], node.faces[axis + 3][lane]) = (bounds.min[axis], bounds.max[axis]);
-            }
-            node.children[lane] = if child.range.len() <= 8 {
+            let index = if child.range.len() <= 8 {
                 self.packet(child.range)
             } else {
                 let (inner, stack) = self.node(child, depth + 1);
                 deepest = deepest.max(stack);
                 inner
             };
+            node.set_child(lane, index, bounds);
         }
         self.nodes[index] = node;
         (index as u32, count.saturating_sub(1) + deepest)

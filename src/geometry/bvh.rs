@@ -11,7 +11,7 @@ use super::Bounds;
 /// Set in a child's index where it is a [`Packet`].
 pub(crate) const LEAF: u32 = 1 << 31;
 /// The builder keeps the tree shallow enough for this many waiting children.
-pub(crate) const STACK: usize = 160;
+pub(crate) const STACK: usize = 192;
 
 /// Eight boxes. An unused one is inside out, so that no ray enters it.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -42,6 +42,7 @@ pub struct Contact {
 
 /// Casts rays at two-sided triangles. It is watertight: each triangle is widened by more than
 /// rounding can move a ray, so none slips between neighbours.
+#[derive(Clone)]
 pub struct Bvh {
     pub(crate) nodes: Vec<Node>,
     pub(crate) packets: Vec<Packet>,
@@ -51,6 +52,8 @@ pub struct Bvh {
 }
 
 impl Bvh {
+    /// The most trees that [`Self::join`] takes.
+    pub const MOST_PARTS: usize = 4096;
     /// The box round all the triangles.
     pub fn bounds(&self) -> Bounds {
         self.bounds
@@ -179,6 +182,15 @@ impl Bvh {
 }
 
 impl Node {
+    pub(super) const EMPTY: Self =
+        Self { faces: [[1e18; 8], [1e18; 8], [1e18; 8], [-1e18; 8], [-1e18; 8], [-1e18; 8]], children: [0; 8] };
+
+    pub(super) fn set_child(&mut self, lane: usize, child: u32, bounds: Bounds) {
+        for axis in 0..3 {
+            (self.faces[axis][lane], self.faces[axis + 3][lane]) = (bounds.min[axis], bounds.max[axis]);
+        }
+        self.children[lane] = child;
+    }
     fn child_bounds(&self, child: usize) -> Bounds {
         let corner = |first: usize| Vec3::from_array([0, 1, 2].map(|axis| self.faces[first + axis][child]));
         Bounds { min: corner(0), max: corner(3) }

@@ -3,6 +3,7 @@
 mod bounds;
 mod build;
 mod bvh;
+mod join;
 pub(crate) mod sampling;
 
 pub use bounds::Bounds;

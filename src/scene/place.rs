@@ -75,7 +75,7 @@ impl Level {
         Ok(Placement { triangles: first..self.triangles.len(), mapped })
     }
 
-    fn index_of(&mut self, material: Material) -> u32 {
+    pub(crate) fn index_of(&mut self, material: Material) -> u32 {
         self.materials.iter().position(|known| *known == material).unwrap_or_else(|| {
             self.materials.push(material);
             self.materials.len() - 1

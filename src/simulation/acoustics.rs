@@ -1,32 +1,37 @@
 //! A level, analysed and ready for any source and listener.
 
+use std::sync::Arc;
+
 use crate::cache::Cache;
 use crate::cells::Cells;
 use crate::paths::Space;
 use crate::scene::Level;
-use crate::trace::{Tracer, Walls};
+use crate::trace::{Tracer, Walls, World};
 
-/// A level with its cells, portals and cache.
+/// A level with its cells, portals and cache. Cloning it is cheap.
+#[derive(Clone)]
 pub struct Acoustics {
     /// The level.
-    pub level: Level,
+    pub level: Arc<Level>,
+    /// What rays are traced through. While a change is being analysed, its walls are newer than the cells and cache.
+    pub world: Arc<World>,
     /// Its cells and portals.
-    pub cells: Cells,
+    pub cells: Arc<Cells>,
     /// Its cache.
-    pub cache: Cache,
+    pub cache: Arc<Cache>,
 }
 
 impl Acoustics {
     /// Analyses a level. This takes up to a few seconds.
     pub fn new(level: Level, tracer: &mut Tracer) -> Self {
-        let walls = Walls::new(&level);
+        let walls = Arc::new(Walls::new(&level));
         let cells = Cells::find(&level, &walls.bvh);
         let cache = Cache::new(&level, walls, &cells, tracer);
-        Self { level, cells, cache }
+        Self { level: level.into(), world: cache.world.clone(), cells: cells.into(), cache: cache.into() }
     }
 
     /// What paths are found in.
     pub fn space(&self) -> Space<'_> {
-        Space { level: &self.level, walls: &self.cache.world.walls, cells: &self.cells }
+        Space { level: &self.level, walls: &self.world.walls, cells: &self.cells }
     }
 }

@@ -15,6 +15,8 @@ pub struct Body {
     /// What `wanted` was when `place` was found. None before that.
     settled: Option<DVec3>,
     pub place: Place,
+    /// Metres to count as moved in the next update, since the level has changed round it.
+    disturbance: f32,
     /// Metres that it moved in this update: infinite if it jumped, or is new.
     pub moved: f32,
     /// Metres in all, not counting jumps.
@@ -25,7 +27,7 @@ impl Body {
     /// Brings `place` up to date.
     pub fn step(&mut self, space: Space) {
         self.moved = 0.0;
-        if self.settled == Some(self.wanted) {
+        if self.settled == Some(self.wanted) && self.disturbance == 0.0 {
             return;
         }
         let bvh = &space.walls.bvh;
@@ -33,12 +35,17 @@ impl Body {
         let distance = position.distance(self.place.position);
         // What was learnt on one side of a wall is no guide to the other, however near.
         if self.settled.is_some() && distance < JUMP && bvh.is_clear(self.place.position, position) {
-            self.moved = distance;
-            self.odometer += f64::from(distance);
+            self.moved = distance + self.disturbance;
+            self.odometer += f64::from(self.moved);
         } else {
             self.moved = f32::INFINITY;
         }
-        (self.place, self.settled) = (Place { position, cell }, Some(self.wanted));
+        (self.place, self.settled, self.disturbance) = (Place { position, cell }, Some(self.wanted), 0.0);
+    }
+
+    /// The level has changed. What was learnt is made stale at once if that was `nearby`, and else little by little.
+    pub fn disturb(&mut self, nearby: bool) {
+        self.disturbance = self.disturbance.max(if nearby { 0.8 } else { 0.001 });
     }
 
     pub fn jumped(&self) -> bool {

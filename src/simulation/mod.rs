@@ -3,9 +3,13 @@
 mod acoustics;
 mod body;
 mod budget;
+mod editor;
+mod geometry;
+mod parts;
 mod source;
 mod statistics;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use glam::{DVec3, Quat};
@@ -14,6 +18,8 @@ use rustc_hash::FxHashMap;
 
 pub use acoustics::Acoustics;
 pub use budget::Budget;
+pub use editor::EditError;
+pub use parts::{MOST_PARTS, PartId};
 pub use statistics::{Stage, Statistics};
 
 use crate::cache::{Field, Refresh};
@@ -22,6 +28,7 @@ use crate::snapshot::{Envelope, Heard, Reverberation, Snapshot, SourceId, bin_st
 use crate::trace::{Batch, RayKind, Receiver, Tracer};
 use crate::units::SOUND_SPEED;
 use body::Body;
+use editor::Editor;
 use source::{Late, Shared, Source, radiate};
 
 /// Updates a second that the budgets are meant for.
@@ -53,6 +60,7 @@ pub enum PlaceError {
 pub struct Simulation {
     acoustics: Acoustics,
     tracer: Tracer,
+    editor: Editor,
     listener: Body,
     listener_rays_sent: u32,
     updates_while_still: u32,
@@ -79,6 +87,7 @@ impl Simulation {
         let mut listener = Body::default();
         listener.wanted = acoustics.level.origin;
         Self {
+            editor: Editor::new(&acoustics, &tracer),
             router: Router::new(acoustics.space()),
             field: Field::new(&acoustics.cache),
             air: std::array::from_fn(|bin| through_air(middle(bin) * SOUND_SPEED, &acoustics.level.air)),
@@ -170,9 +179,10 @@ impl Simulation {
 
     /// Runs one update, on the threads of the current rayon pool.
     pub fn update(&mut self) -> &Snapshot {
+        let clock = &mut Instant::now();
+        self.take_edits(false);
         let Self { acoustics, tracer, listener, sources, router, field, rays, images, snapshot, statistics, .. } = self;
         let budget = if tracer.is_hardware() { &Budget::GPU } else { &Budget::CPU };
-        let clock = &mut Instant::now();
         *statistics = Statistics::default();
 
         let space = acoustics.space();
@@ -196,11 +206,13 @@ impl Simulation {
         self.listener_rays_sent = self.listener_rays_sent.wrapping_add(from_listener as u32);
         sources.iter_mut().for_each(|source| source.send_rays(&shared, &mut rays.rays));
         let first_link = rays.rays.len();
-        self.refresh.send(&mut acoustics.cache, field, if settling { budget.cache_rays } else { 0 }, &mut rays.rays);
-        tracer.trace(&acoustics.cache.world, rays);
+        // A cache that is being brought up to date with the walls, or that another simulation shares, is left alone.
+        let mut cache = Arc::get_mut(&mut acoustics.cache).filter(|_| settling && !self.editor.is_busy());
+        cache.iter_mut().for_each(|cache| self.refresh.send(cache, field, budget.cache_rays, &mut rays.rays));
+        tracer.trace(&acoustics.world, rays);
         statistics.finish(Stage::Rays, clock);
 
-        self.refresh.receive(&mut acoustics.cache, &rays.hits[first_link..]);
+        cache.iter_mut().for_each(|cache| self.refresh.receive(cache, &rays.hits[first_link..]));
         let space = acoustics.space();
         sources.par_iter_mut().with_min_len(CHUNK).for_each(|source| source.receive_rays(&shared, space, rays));
         statistics.finish(Stage::Reduce, clock);
@@ -208,7 +220,7 @@ impl Simulation {
         images.images.clear();
         images.listener = rays.listener;
         sources.iter_mut().for_each(|source| source.send_images(&shared, images));
-        tracer.trace(&acoustics.cache.world, images);
+        tracer.trace(&acoustics.world, images);
         statistics.finish(Stage::Images, clock);
 
         if settling {

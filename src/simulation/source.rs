@@ -8,6 +8,7 @@ use super::Acoustics;
 use super::body::Body;
 use super::budget::{Budget, Savings};
 use crate::cache::{Coupling, Field, Gathered, add_delayed, onset};
+use crate::geometry::Bounds;
 use crate::geometry::sampling::{Spread, any_direction};
 use crate::paths::{DirectMemory, Reflections, Router, Space};
 use crate::snapshot::{Envelope, Heard, Reverberation};
@@ -20,6 +21,8 @@ const TURN: Range<usize> = 32..512;
 const ENOUGH_RAYS: usize = 16_384;
 /// Metres that source and listener move between them before the images are due to be validated again.
 const IMAGES_STALE: f64 = 0.1;
+/// Metres from a change of geometry within which a source's rays are stale at once.
+const NEARBY: f32 = 15.0;
 /// A source that is silent, or 60 dB down, still gets the share of one that is this loud.
 const FAINT: f32 = 1e-6;
 
@@ -71,6 +74,24 @@ pub fn radiate(origin: Vec3, kind: RayKind, sent: u32, count: usize, rays: &mut 
 }
 
 impl Source {
+    /// One in the same place that knows nothing yet.
+    pub fn afresh(&self) -> Self {
+        let mut new = Self::default();
+        new.body.wanted = self.body.wanted;
+        new
+    }
+
+    /// The level has changed: its cells, or its walls within some boxes.
+    pub fn disturb(&mut self, changed: &[Bounds]) {
+        let here = Bounds::of([self.body.place.position]);
+        self.body.disturb(changed.iter().any(|changed| changed.gap_to(here) < NEARBY));
+        self.direct = DirectMemory::default();
+    }
+
+    pub fn renumber(&mut self, renumbering: &[u32]) {
+        self.coupling.renumber(renumbering);
+    }
+
     /// Follows its own motion and the listener's, and finds its direct sound with `rate` rays for each unit of its claim.
     pub fn step(&mut self, space: Space, listener: &Body, router: &Router, rate: f32, heard: &mut Heard) {
         self.body.step(space);

@@ -6,7 +6,7 @@ use glam::{Vec2, Vec3};
 
 use super::records::Gate;
 use crate::cells::Portal;
-use crate::geometry::{Bvh, Triangle, area_vector};
+use crate::geometry::{Bounds, Bvh, Triangle, area_vector};
 
 /// Equal steps in the angle from the normal, which makes buckets finest where sound passes door after door.
 pub(super) const RINGS: u32 = 4;
@@ -71,6 +71,13 @@ impl Gate {
             normal,
             portal: index,
         }
+    }
+
+    /// The box round its panes.
+    pub fn bounds(&self) -> Bounds {
+        let [row, column] = [(self.across, self.columns), (self.up, self.rows)]
+            .map(|(axis, count)| axis * count as f32 / axis.length_squared());
+        Bounds::of([Vec3::ZERO, row, column, row + column].map(|offset| self.corner + offset))
     }
 
     /// How many panes it has.

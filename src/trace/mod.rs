@@ -13,19 +13,23 @@ mod records;
 mod tracer;
 mod walls;
 
+use std::sync::Arc;
+
 pub use gates::{BUCKETS, Gates};
 pub use patch_index::{BoxKey, MOST_ANCHORS, PatchIndex};
 pub use receiver::Receiver;
-pub use records::{Anchor, Face, Gate, Hit, Image, ImageHit, MOST_ORDER, NOWHERE, Ray, RayKind, Surface};
+pub use records::{
+    Anchor, Face, Gate, Hit, Image, ImageHit, MOST_ORDER, NOWHERE, Ray, RayKind, Surface, THICKEST_WALL,
+};
 pub use tracer::{Backend, Batch, GpuError, Tracer};
 pub use walls::Walls;
 
 /// All that the kernels read.
 pub struct World {
     /// The real triangles.
-    pub walls: Walls,
+    pub walls: Arc<Walls>,
     /// Which patch a point on them belongs to.
-    pub patches: PatchIndex,
+    pub patches: Arc<PatchIndex>,
     /// The portals that count rays.
-    pub gates: Gates,
+    pub gates: Arc<Gates>,
 }

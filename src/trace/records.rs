@@ -19,7 +19,9 @@ pub const NOWHERE: u32 = u32::MAX;
 /// 65,535 loop iterations at which Mesa's software Vulkan silently stops.
 pub(super) const MOST_BOUNCES: u32 = 64;
 /// A ray that is weaker than this in every band has died away.
-pub(super) const FAINTEST: f32 = 1e-5;
+pub(super) const FAINTEST: f32 = 1e-7;
+/// Metres. Two faces nearer than this are the sides of one wall, which takes its transmission loss once.
+pub const THICKEST_WALL: f32 = 0.6;
 /// A mirrored ray suggests an image if it passes the listener within this many metres...
 pub(super) const CONE_RADIUS: f32 = 1.5;
 /// ...and this many more for each metre that it has travelled. Validation is exact, so this only trades
@@ -130,10 +132,14 @@ pub struct Surface {
     pub reflected: Energy,
     /// The part of that which leaves as from a mirror.
     pub mirrored: Energy,
-    /// The probability that a ray scatters here. One ray serves all bands, so this is one number.
+    /// The share that goes through.
+    pub transmitted: Energy,
+    /// The probability that a reflected ray scatters. One ray serves all bands, so this is one number.
     pub chance: f32,
+    /// The probability that a ray goes through.
+    pub passing: f32,
     /// Unused.
-    pub padding: [f32; 7],
+    pub padding: [f32; 6],
 }
 
 /// A point in the air in front of a patch. The patch is the surface in its box that faces its way and sees it.

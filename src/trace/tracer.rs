@@ -123,7 +123,7 @@ mod tests {
         let walls = Walls::new(&Level::from_boxes(&[([0.0; 3], [4.0; 3])], Material::uniform(0.1, 1.0)));
         let anchor = Anchor::new(Vec3::splat(2.0), Vec3::Y);
         let patches = PatchIndex::new([(BoxKey::at(anchor.position, 3), [anchor])].into_iter());
-        let world = Arc::new(World { walls, patches, gates: Gates::new(&[], 1) });
+        let world = Arc::new(World { walls: walls.into(), patches: patches.into(), gates: Gates::new(&[], 1).into() });
         let ray = Ray { origin: Vec3::ONE, kind: RayKind::Listener as u32, direction: Vec3::NEG_Y, draw: 0.0 };
         let mut batch = Batch { rays: vec![ray], ..Batch::default() };
         let mut tracer = Tracer::new(Backend::Gpu).expect("the tests need an adapter: see tools/setup");

@@ -10,6 +10,8 @@ use crate::units::Energy;
 
 /// No surface is so smooth that late sound never scatters on it, and the cache's rays end only where they do.
 const LEAST_CHANCE: f32 = 0.05;
+/// The largest share of rays that go through a wall.
+const MOST_PASSING: f32 = 0.5;
 /// Planes are one mirror if their normals round to the same multiple of this...
 const NORMAL_STEP: f32 = 1.0 / 512.0;
 /// ...and their offsets to the same multiple of this many metres.
@@ -28,18 +30,23 @@ pub struct Walls {
 impl Walls {
     /// Prepares a level for tracing.
     pub fn new(level: &Level) -> Self {
-        let (bvh, faces) = rayon::join(
-            || Bvh::new(&level.triangles),
-            || {
-                level
-                    .triangles
-                    .iter()
-                    .zip(&level.material_of)
-                    .map(|(triangle, &material)| face(triangle, material))
-                    .collect()
-            },
-        );
-        Self { bvh, faces, surfaces: level.materials.iter().map(surface).collect() }
+        let faces =
+            level.triangles.iter().zip(&level.material_of).map(|(triangle, &material)| face(triangle, material));
+        Self {
+            bvh: Bvh::new(&level.triangles),
+            faces: faces.collect(),
+            surfaces: level.materials.iter().map(surface).collect(),
+        }
+    }
+
+    /// The triangles of several parts, in order. Their faces' indices are into `materials`.
+    pub fn join<'a>(parts: impl Iterator<Item = &'a Self>, materials: &[Material]) -> Self {
+        let mut faces = Vec::new();
+        let bvh = Bvh::join(parts.map(|part| {
+            faces.extend_from_slice(&part.faces);
+            (&part.bvh, (faces.len() - part.faces.len()) as u32)
+        }));
+        Self { bvh, faces, surfaces: materials.iter().map(surface).collect() }
     }
 
     /// A triangle's material.
@@ -64,5 +71,8 @@ fn surface(material: &Material) -> Surface {
     // The 500 Hz to 4 kHz octaves stand for all. If any band mirrors, some rays must.
     let middle = material.scattering[2..6].iter().sum::<f32>() / 4.0;
     let most = if mirrored.mean() > 0.0 { 0.95 } else { 1.0 };
-    Surface { reflected, mirrored, chance: middle.clamp(LEAST_CHANCE, most), padding: [0.0; 7] }
+    // Walls pass little, so far more rays go through than their energy would call for, each of them weak.
+    let transmitted = Energy::from_fn(|band| material.transmission[band]);
+    let passing = transmitted[3].sqrt().max(transmitted.0.into_iter().fold(0.0, f32::max)).min(MOST_PASSING);
+    Surface { reflected, mirrored, transmitted, chance: middle.clamp(LEAST_CHANCE, most), passing, padding: [0.0; 6] }
 }

@@ -1,11 +1,14 @@
 //! Follows one ray to its node.
 
 use bytemuck::Zeroable;
+use glam::Vec3;
 
 use super::rebound;
 use crate::geometry::sampling::{fraction, hash, lambert};
-use crate::trace::World;
-use crate::trace::records::{FAINTEST, Hit, MOST_BOUNCES, MOST_ECHO_ORDER, MOST_ORDER, NOWHERE, Ray, RayKind};
+use crate::trace::records::{
+    FAINTEST, Hit, MOST_BOUNCES, MOST_ECHO_ORDER, MOST_ORDER, NOWHERE, Ray, RayKind, THICKEST_WALL,
+};
+use crate::trace::{Walls, World};
 use crate::units::Energy;
 
 #[inline]
@@ -13,7 +16,7 @@ pub fn trace(world: &World, ray: &Ray) -> Hit {
     let World { walls, patches, gates } = world;
     let Ray { mut origin, mut direction, mut draw, kind } = *ray;
     let from_source = kind == RayKind::Source as u32;
-    let last_bounce = if from_source { MOST_ECHO_ORDER } else { MOST_BOUNCES - 8 };
+    let mut last_bounce = if from_source { MOST_ECHO_ORDER } else { MOST_BOUNCES - 8 };
     let mut hit = Hit { energy: Energy::ONE, node: NOWHERE, ..Hit::zeroed() };
     let mut mirrored_only = from_source;
     for bounce in 0..MOST_BOUNCES {
@@ -34,6 +37,20 @@ pub fn trace(world: &World, ray: &Ray) -> Hit {
         let normal;
         (origin, normal) = rebound(origin, direction, contact, face.normal, walls.bvh.clearance());
         hit.length += contact.distance;
+
+        let seed = || hash(ray.draw.to_bits() ^ hash(bounce));
+        if draw < surface.passing {
+            let Some(beyond) = far_side(walls, origin, normal, &mut hit.segments) else { break };
+            hit.energy *= surface.transmitted * (1.0 / surface.passing);
+            (origin, draw, mirrored_only) = (beyond, fraction(seed()), false);
+            // No image or echo goes through a wall, so the cache takes all of a source's sound from here.
+            if from_source {
+                last_bounce = 0;
+            }
+            continue;
+        }
+        draw = (draw - surface.passing) / (1.0 - surface.passing);
+        hit.energy *= 1.0 / (1.0 - surface.passing);
 
         // Where images share the sound, each band's own scattering counts, so that the two add up.
         let by_band = mirrored_only && bounce < MOST_ORDER as u32;
@@ -59,7 +76,7 @@ pub fn trace(world: &World, ray: &Ray) -> Hit {
                 return hit;
             }
             // No patch has this spot, so the ray scatters for real and looks for another.
-            let seed = hash(ray.draw.to_bits() ^ hash(bounce));
+            let seed = seed();
             direction = lambert(normal, fraction(seed), fraction(hash(seed)));
             draw = fraction(hash(hash(seed)));
             hit.energy *= leaving;
@@ -70,4 +87,15 @@ pub fn trace(world: &World, ray: &Ray) -> Hit {
         }
     }
     Hit { energy: Energy::ZERO, ..hit }
+}
+
+/// The point behind the wall that `front` is just off: past its other face, if it is a slab. None if that is opaque.
+fn far_side(walls: &Walls, front: Vec3, normal: Vec3, segments: &mut u32) -> Option<Vec3> {
+    let behind = front - normal * 2.0 * walls.bvh.clearance();
+    *segments += 1;
+    match walls.bvh.cast(behind, -normal, THICKEST_WALL) {
+        None => Some(behind),
+        Some(back) => (walls.surface_of(back.triangle).passing > 0.0)
+            .then(|| behind - normal * (back.distance + walls.bvh.clearance())),
+    }
 }

@@ -11,9 +11,8 @@ use wgpu::BufferUsages as Usage;
 
 pub use device::{Device, GpuError};
 
-use super::records::{Dispatch, Hit, Image, ImageHit, NOWHERE, Ray};
+use super::records::{Dispatch, Hit, Image, ImageHit, Ray};
 use super::{Batch, World};
-use crate::geometry::{LEAF, Node, Packet};
 
 /// Jobs in one dispatch. The game draws on the same GPU, so a larger batch goes as several.
 const MOST_JOBS: usize = 1 << 17;
@@ -87,34 +86,24 @@ impl Gpu {
 
     fn upload(&self, World { walls, patches, gates }: &World) -> wgpu::BindGroup {
         // The gates' tree follows the walls' in the same buffers, and its triangles name their gates.
-        let (first_node, first_packet) = (walls.bvh.nodes.len() as u32, walls.bvh.packets.len() as u32);
-        let moved = |child: u32| child + if child & LEAF == 0 { first_node } else { first_packet };
-        let named = |triangle: u32| gates.gate_of.get(triangle as usize).copied().unwrap_or(NOWHERE);
-        let nodes: Vec<_> =
-            gates.bvh.nodes.iter().map(|node| Node { children: node.children.map(moved), ..*node }).collect();
-        let packets: Vec<_> =
-            gates.bvh.packets.iter().map(|p| Packet { triangles: p.triangles.map(named), ..*p }).collect();
+        let mut trees = walls.bvh.clone();
+        trees.append(&gates.bvh, |triangle| gates.gate_of[triangle as usize]);
         let buffers: [_; device::WORLD_BUFFERS] = [
-            self.storage(&[&walls.bvh.nodes, &nodes]),
-            self.storage(&[&walls.bvh.packets, &packets]),
-            self.storage(&[&walls.faces]),
-            self.storage(&[&walls.surfaces]),
-            self.storage(&[&patches.slots]),
-            self.storage(&[&patches.anchors]),
-            self.storage(&[&gates.gates]),
+            self.storage(&trees.nodes),
+            self.storage(&trees.packets),
+            self.storage(&walls.faces),
+            self.storage(&walls.surfaces),
+            self.storage(&patches.slots),
+            self.storage(&patches.anchors),
+            self.storage(&gates.gates),
         ];
         self.device.bind(&self.device.world_layout, buffers.iter().chain([&self.dispatch]))
     }
 
-    fn storage<T: Pod>(&self, parts: &[&[T]]) -> wgpu::Buffer {
+    fn storage<T: Pod>(&self, records: &[T]) -> wgpu::Buffer {
         // A binding must hold at least one record.
-        let records = parts.iter().map(|part| part.len()).sum::<usize>().max(1);
-        let buffer = self.device.buffer(records * size_of::<T>(), Usage::STORAGE | Usage::COPY_DST);
-        let mut offset = 0;
-        for part in parts {
-            self.device.queue.write_buffer(&buffer, offset, bytemuck::cast_slice(part));
-            offset += size_of_val(*part) as u64;
-        }
+        let buffer = self.device.buffer(records.len().max(1) * size_of::<T>(), Usage::STORAGE | Usage::COPY_DST);
+        self.device.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(records));
         buffer
     }
 }

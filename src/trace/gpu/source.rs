@@ -23,7 +23,7 @@ pub fn module(kernel: &str) -> String {
     const ECHO: RayKind = RayKind::Echo;
     const SOURCE: RayKind = RayKind::Source;
     constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, MOST_ECHO_ORDER, RINGS, SECTORS, LINK, SOURCE, ECHO)
-        + &constants!(f32: FAINTEST, LEAST_UNSCATTERED, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
+        + &constants!(f32: FAINTEST, THICKEST_WALL, LEAST_UNSCATTERED, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
         + include_str!("../../../shaders/records.wgsl")
         + include_str!("../../../shaders/bvh.wgsl")
         + kernel
@@ -63,7 +63,7 @@ mod tests {
             Image { source, order, position, planes }
             ImageHit { mirrors, valid, segments }
             Face { normal, offset, plane, surface }
-            Surface { reflected, mirrored, chance }
+            Surface { reflected, mirrored, transmitted, chance, passing }
             Anchor { position, normal }
             Gate { corner, first_node, across, columns, up, rows, normal, portal }
             Slot { place, packed }

@@ -1,0 +1,77 @@
+//! The simulation's calls for changing geometry while sound plays, and taking the changes in.
+
+use std::sync::Arc;
+
+use glam::DAffine3;
+
+use super::editor::{Analysis, EditError};
+use super::parts::{Geometry, PartId};
+use super::{Acoustics, Simulation};
+use crate::cache::Field;
+use crate::paths::Router;
+use crate::scene::Level;
+use crate::trace::World;
+
+impl Simulation {
+    /// Replaces the level, with all its parts. The listener and the sources stay where they are.
+    pub fn set_level(&mut self, acoustics: Acoustics) {
+        let mut new = Self::new(acoustics, self.tracer.fork());
+        (new.listener.wanted, new.sources_made) = (self.listener.wanted, self.sources_made);
+        new.sources = self.sources.iter().map(|source| source.afresh()).collect();
+        (new.index_of, new.snapshot) = (std::mem::take(&mut self.index_of), std::mem::take(&mut self.snapshot));
+        *self = new;
+    }
+
+    /// Adds geometry, in place of any part with that name. `pose` moves `shape` within the game's world, so one
+    /// shape can serve many instances; its air is ignored.
+    ///
+    /// Like the calls below, it returns at once, and a later update takes the change in.
+    pub fn set_part(&mut self, id: PartId, shape: Arc<Level>, pose: DAffine3) -> Result<(), EditError> {
+        self.editor.set(id, shape, pose)
+    }
+
+    /// Gives a part a new pose.
+    pub fn move_part(&mut self, id: PartId, pose: DAffine3) -> Result<(), EditError> {
+        self.editor.pose(id, pose)
+    }
+
+    /// Removes a part.
+    pub fn remove_part(&mut self, id: PartId) -> Result<(), EditError> {
+        self.editor.remove(id)
+    }
+
+    /// Whether any change of geometry has yet to be taken in, or to be analysed.
+    pub fn is_editing(&self) -> bool {
+        self.editor.is_busy()
+    }
+
+    /// Waits until every change is taken in and analysed. Offline, this makes the result independent of timing.
+    pub fn finish_editing(&mut self) {
+        while self.editor.is_busy() {
+            self.take_edits(true);
+        }
+    }
+
+    pub(super) fn take_edits(&mut self, wait: bool) {
+        let (geometry, analysis) = (self.editor.geometry(wait), self.editor.analysis(wait));
+        if geometry.is_some() || analysis.is_some() {
+            let (mut walls, mut changed) = (self.acoustics.world.walls.clone(), Vec::new());
+            if let Some(Geometry { level, walls: new_walls, changed: boxes }) = geometry {
+                (self.acoustics.level, walls, changed) = (level, new_walls, boxes);
+            }
+            if let Some(Analysis { cells, cache, renumbering }) = analysis {
+                // Fading the old field out wouldn't do: what came through an open door swamps what a shut one passes.
+                self.field = Field::new(&cache);
+                self.sources.iter_mut().for_each(|source| source.renumber(&renumbering));
+                (self.acoustics.cells, self.acoustics.cache, self.refresh) =
+                    (cells.into(), cache.into(), Default::default());
+            }
+            let World { patches, gates, .. } = &*self.acoustics.cache.world;
+            self.acoustics.world = Arc::new(World { walls, patches: patches.clone(), gates: gates.clone() });
+            self.router = Router::new(self.acoustics.space());
+            self.listener.disturb(false);
+            self.sources.iter_mut().for_each(|source| source.disturb(&changed));
+        }
+        self.editor.analyse(&self.acoustics);
+    }
+}
