@@ -25,3 +25,5 @@ pub mod protocol;
 pub mod client;
 
 pub mod render;
+
+pub mod output;

@@ -110,24 +110,31 @@ impl Crossover {
     }
 
     /// Leaves the result in the first band, and rubbish in the others. Returns whether it is still ringing.
-    #[inline(always)]
+    #[inline(never)]
     pub fn join<S: Simd>(&mut self, simd: S, bands: &mut Bands) -> bool {
-        let mut ringing = false;
-        for step in &mut self.steps {
-            let (Step::Filter(pair, _) | Step::Add(pair, _)) = *step;
-            let Ok([first, second]) = bands.get_disjoint_mut(pair) else { continue };
-            match step {
-                Step::Filter(_, sections) => {
-                    filter_both(simd, sections, [first, second]);
-                    ringing |= sections.iter().any(|section| !section.states.as_flattened().iter().all(Lanes::is_zero));
-                }
-                Step::Add(_, sign) => {
-                    for (sum, term) in first.iter_mut().zip(second.iter()) {
-                        *sum = Lanes::of(term.load(simd).mul_add(*sign, sum.load(simd)));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut ringing = false;
+                for step in &mut self.steps {
+                    let (Step::Filter(pair, _) | Step::Add(pair, _)) = *step;
+                    let Ok([first, second]) = bands.get_disjoint_mut(pair) else { continue };
+                    match step {
+                        Step::Filter(_, sections) => {
+                            filter_both(simd, sections, [first, second]);
+                            ringing |= sections
+                                .iter()
+                                .any(|section| !section.states.as_flattened().iter().all(Lanes::is_zero));
+                        }
+                        Step::Add(_, sign) => {
+                            for (sum, term) in first.iter_mut().zip(second.iter()) {
+                                *sum = Lanes::of(term.load(simd).mul_add(*sign, sum.load(simd)));
+                            }
+                        }
                     }
                 }
-            }
-        }
-        ringing
+                ringing
+            },
+        )
     }
 }

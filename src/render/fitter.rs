@@ -10,11 +10,12 @@ use super::layout::Layout;
 use super::link::{TapTarget, Targets};
 use super::shelves::SHELVES;
 use super::{MAX_ARRIVALS, MAX_DELAY, RenderError};
-use crate::snapshot::{Arrival, Heard, Reverberation, SourceId};
+use crate::snapshot::{Arrival, Heard, Reverberation};
 use crate::units::{Energy, SAMPLE_RATE};
 
-/// Sends start up to this many frames late (2 ms), by source, so that copies of one clip don't add up in phase.
-const JITTER: u32 = 96;
+/// Sends start up to this many frames late (4 ms), by slot, so that copies of one clip don't add up in phase.
+/// The first slot, which a lone voice has, starts on time.
+const JITTER: u32 = 192;
 /// A send's onset may be this many frames late (4 ms) before it moves. Each move is a cross-fade between two delays.
 const ONSET_SLACK: u32 = 192;
 /// Reverberation whose mean direction is shorter than this is all diffuse, which saves a send.
@@ -91,7 +92,7 @@ impl Fitter {
         if !(0.0..=MAX_DELAY.0).contains(&heard.reverberation.onset.0) {
             result = Err(RenderError::Unsound { id: source, field: "reverberation's onset" });
         } else if fitted.revision != Some(revision) {
-            self.fit_send(fitted, source, &heard.reverberation);
+            self.fit_send(fitted, slot, &heard.reverberation);
             fitted.revision = Some(revision);
         }
         if let Some((direction, weight)) = fitted.focus {
@@ -104,15 +105,15 @@ impl Fitter {
         result
     }
 
-    fn fit_send(&self, fitted: &mut Fitted, source: SourceId, reverberation: &Reverberation) {
+    fn fit_send(&self, fitted: &mut Fitted, slot: usize, reverberation: &Reverberation) {
         let (send, tables) = (&mut fitted.targets.send, &*DECAYS);
         let was_silent = send.shares == [0.0; 2];
         (send.version, send.shares, fitted.focus) = (send.version + 1, [0.0; 2], None);
         let Some((start, gains)) = dispatch!(self.simd, simd => tables.fit(simd, &reverberation.envelope)) else {
             return;
         };
-        // Fibonacci hashing spreads consecutive ids evenly.
-        let jitter = ((source.0.wrapping_mul(0x9e37_79b9) >> 16) * JITTER) >> 16;
+        // Random, as an even spread would cancel the middle frequencies.
+        let jitter = if slot == 0 { 0 } else { fastrand::Rng::with_seed(slot as u64).u32(1..JITTER) };
         let onset = ((reverberation.onset.0 + start.0) * SAMPLE_RATE as f32).ceil() as u32 + jitter;
         if was_silent || send.onset > onset + ONSET_SLACK {
             send.onset = onset;

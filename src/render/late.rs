@@ -38,21 +38,28 @@ struct Bus {
 
 impl Bus {
     /// Adds the waiting sends to the bands.
-    #[inline(always)]
+    #[inline(never)]
     fn add_up<S: Simd>(&mut self, simd: S) {
-        if !std::mem::replace(&mut self.filled, true) {
-            self.bands.as_flattened_mut().fill(Lanes::ZERO);
-        }
-        let count = std::mem::take(&mut self.count).next_multiple_of(LANES);
-        // Eight sends' gains for one band stay in registers, and so do four frames' sums.
-        for (signals, gains) in self.signals[..count].chunks_exact(LANES).zip(self.gains.chunks_exact_mut(LANES)) {
-            let signals: &[[f32; BLOCK]] = bytemuck::cast_slice(signals);
-            for pair in [0, 2, 4] {
-                add_bands::<S, 2>(simd, signals, gains, pair, &mut self.bands);
-            }
-            add_bands::<S, 1>(simd, signals, gains, BANDS - 1, &mut self.bands);
-            gains.fill(Gains::default());
-        }
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                if !std::mem::replace(&mut self.filled, true) {
+                    self.bands.as_flattened_mut().fill(Lanes::ZERO);
+                }
+                let count = std::mem::take(&mut self.count).next_multiple_of(LANES);
+                // Eight sends' gains for one band stay in registers, and so do four frames' sums.
+                for (signals, gains) in
+                    self.signals[..count].chunks_exact(LANES).zip(self.gains.chunks_exact_mut(LANES))
+                {
+                    let signals: &[[f32; BLOCK]] = bytemuck::cast_slice(signals);
+                    for pair in [0, 2, 4] {
+                        add_bands::<S, 2>(simd, signals, gains, pair, &mut self.bands);
+                    }
+                    add_bands::<S, 1>(simd, signals, gains, BANDS - 1, &mut self.bands);
+                    gains.fill(Gains::default());
+                }
+            },
+        )
     }
 }
 

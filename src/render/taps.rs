@@ -158,26 +158,31 @@ impl Taps {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn render<S: Simd>(&mut self, simd: S, voices: &mut [Box<Voice>], mix: &mut Mix) {
-        let count = std::mem::take(&mut self.count);
-        for lane in count..LANES {
-            (self.states[lane], self.weights[0][lane], self.weights[1][lane]) = Default::default();
-            (self.pans[lane], self.turns[lane]) = Default::default();
-            self.inputs.iter_mut().for_each(|inputs| inputs[lane] = Lanes::ZERO);
-        }
-        self.filter(simd);
-        for (&(slot, index), &states) in self.owners[..count].iter().zip(&self.states) {
-            voices[slot].taps[index].states = states;
-        }
-        let turning = !self.turns.as_flattened().iter().all(Lanes::is_zero);
-        self.turning |= turning;
-        for half in 0..self.layout.mix_channels().div_ceil(LANES) {
-            spread(simd, &self.filtered, &self.pans, half, &mut mix[half]);
-            if turning {
-                spread(simd, &self.filtered, &self.turns, half, &mut self.ramped[half]);
-            }
-        }
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let count = std::mem::take(&mut self.count);
+                for lane in count..LANES {
+                    (self.states[lane], self.weights[0][lane], self.weights[1][lane]) = Default::default();
+                    (self.pans[lane], self.turns[lane]) = Default::default();
+                    self.inputs.iter_mut().for_each(|inputs| inputs[lane] = Lanes::ZERO);
+                }
+                self.filter(simd);
+                for (&(slot, index), &states) in self.owners[..count].iter().zip(&self.states) {
+                    voices[slot].taps[index].states = states;
+                }
+                let turning = !self.turns.as_flattened().iter().all(Lanes::is_zero);
+                self.turning |= turning;
+                for half in 0..self.layout.mix_channels().div_ceil(LANES) {
+                    spread(simd, &self.filtered, &self.pans, half, &mut mix[half]);
+                    if turning {
+                        spread(simd, &self.filtered, &self.turns, half, &mut self.ramped[half]);
+                    }
+                }
+            },
+        )
     }
 
     #[inline(always)]
