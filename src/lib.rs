@@ -20,7 +20,11 @@ pub mod paths;
 
 pub mod simulation;
 
+pub mod drive;
+
 pub mod protocol;
+
+pub mod service;
 
 pub mod client;
 

@@ -1,0 +1,77 @@
+//! The commands. Results go to standard output; progress, logs and errors to standard error.
+
+mod bench;
+mod inspect;
+mod ir;
+mod options;
+mod play;
+mod serve;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+/// Real-time sound propagation for games: any level, no bake, no hand-placed portals.
+#[derive(Parser)]
+#[command(version, after_help = "Set NEXTROOM_LOG to error, warn, info or debug for fewer or more messages.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// CPU threads [default: all cores; for the updates of `serve`, half of them and at most 4]
+    #[arg(long, global = true, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Walks through a built-in scene. Wear headphones
+    Demo(play::Demo),
+    /// Renders a scripted scene to a WAV file
+    Render(play::Render),
+    /// Runs the service that a game drives
+    Serve(serve::Serve),
+    /// Writes the impulse responses from some sources to a listener
+    Ir(ir::Ir),
+    /// Reports a level's rooms, portals and materials
+    Inspect(inspect::Inspect),
+    /// Times the GPU and CPU paths side by side
+    Bench(bench::Bench),
+}
+
+pub fn run() -> ExitCode {
+    let Arguments { command, threads } = Arguments::parse();
+    let filter = EnvFilter::try_from_env("NEXTROOM_LOG").unwrap_or_else(|_| "nextroom=info".into());
+    let logs =
+        tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_ansi(io::stderr().is_terminal());
+    // A log that can't be written, as when a game has closed the pipe, is no reason to stop.
+    logs.without_time().log_internal_errors(false).with_writer(io::stderr).init();
+    match perform(command, threads.map(usize::from)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // As in `nextroom inspect level.obj | head`.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn perform(command: Command, threads: Option<usize>) -> Outcome {
+    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global()?;
+    match command {
+        Command::Demo(demo) => demo.run(),
+        Command::Render(render) => render.run(),
+        Command::Serve(serve) => serve.run(threads),
+        Command::Ir(ir) => ir.run(),
+        Command::Inspect(inspect) => inspect.run(),
+        Command::Bench(bench) => bench.run(),
+    }
+}

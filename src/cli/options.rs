@@ -1,0 +1,140 @@
+//! Options that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+use glam::DVec3;
+use nextroom::render::{Hrtf, Layout, Settings};
+use nextroom::scene::{Level, LoadOptions, Material, Scene, Up};
+use nextroom::simulation::{Acoustics, Simulation};
+use nextroom::trace::{Backend, Tracer};
+use nextroom::units::BANDS;
+
+use super::Outcome;
+
+/// How a level's file is read.
+#[derive(Args)]
+#[command(next_help_heading = "Level")]
+pub struct Reading {
+    /// Metres in one of the file's units
+    #[arg(long, default_value = "1", value_parser = positive)]
+    scale: f64,
+    /// The file's up axis, such as y, z or -z [default: y]
+    #[arg(long, allow_hyphen_values = true, value_name = "AXIS")]
+    up: Option<Up>,
+    /// Gives every face one material, which absorbs this share: one value, or seven for 125 Hz to 8 kHz
+    #[arg(long, value_name = "A", requires = "scattering", value_parser = |text: &str| by_band(text, 1.0))]
+    absorption: Option<[f32; BANDS]>,
+    /// The share of its reflections that this material scatters
+    #[arg(long, value_name = "S", requires = "absorption", value_parser = |text: &str| by_band(text, 1.0))]
+    scattering: Option<[f32; BANDS]>,
+    /// The decibels lost through a wall of this material [default: opaque]
+    #[arg(long, value_name = "DB", requires = "absorption", value_parser = |text: &str| by_band(text, 200.0))]
+    transmission_loss: Option<[f32; BANDS]>,
+    /// Air absorbs nothing
+    #[arg(long)]
+    no_air: bool,
+}
+
+impl Reading {
+    pub fn options(&self) -> LoadOptions {
+        let material = self.absorption.zip(self.scattering).map(|(absorption, scattering)| {
+            let opaque = Material { absorption, scattering, ..Material::uniform(0.0, 0.0) };
+            self.transmission_loss.into_iter().fold(opaque, Material::with_transmission_loss)
+        });
+        LoadOptions { scale: self.scale, up: self.up, material, no_air: self.no_air }
+    }
+
+    /// Reads a level, and logs what looks wrong with it.
+    pub fn load(&self, path: &Path) -> Outcome<Scene> {
+        let scene = Scene::load(path, &self.options())?;
+        scene.hints.iter().for_each(|hint| tracing::warn!("{hint}"));
+        Ok(scene)
+    }
+}
+
+/// Where rays are traced.
+#[derive(Args)]
+pub struct Tracing {
+    /// What traces the rays
+    #[arg(long, value_enum, default_value_t)]
+    backend: Backend,
+}
+
+impl Tracing {
+    /// Makes a level ready, and says what with.
+    pub fn simulation(&self, level: Level) -> Outcome<Simulation> {
+        let mut tracer = Tracer::new(self.backend).map_err(|error| format!("--backend gpu: {error}"))?;
+        tracing::info!("back end: {tracer}");
+        let start = Instant::now();
+        let acoustics = Acoustics::new(level, &mut tracer);
+        let (cells, portals) = (acoustics.cells.cells.len(), acoustics.cells.portals.len());
+        tracing::info!("ready in {:.1} s; cells: {cells}, portals: {portals}", start.elapsed().as_secs_f32());
+        Ok(Simulation::new(acoustics, tracer))
+    }
+}
+
+/// What the sound is rendered for.
+#[derive(Args)]
+pub struct Listening {
+    /// binaural, stereo, quad, 5.1, 7.1, omni, ambix1, ambix2 or ambix3
+    #[arg(long, default_value = "binaural")]
+    layout: Layout,
+    /// A SOFA file of the ears for binaural sound [default: KEMAR]
+    #[arg(long, value_name = "FILE")]
+    hrtf: Option<PathBuf>,
+}
+
+impl Listening {
+    pub fn settings(&self) -> Outcome<Settings> {
+        Ok(Settings {
+            layout: self.layout,
+            hrtf: self.hrtf.as_ref().map(Hrtf::load).transpose()?,
+            ..Settings::default()
+        })
+    }
+}
+
+fn numbers(text: &str) -> Result<Vec<f64>, String> {
+    let number = |word: &str| {
+        word.trim()
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+            .ok_or(format!("{word:?} is not a finite number"))
+    };
+    text.split(',').map(number).collect()
+}
+
+pub fn point(text: &str) -> Result<DVec3, String> {
+    <[f64; 3]>::try_from(numbers(text)?).map(DVec3::from).map_err(|_| "it must be three numbers, as in 2,1.7,-4".into())
+}
+
+pub fn positive(text: &str) -> Result<f64, String> {
+    match numbers(text)?[..] {
+        [number] if number > 0.0 => Ok(number),
+        _ => Err("it must be one number above 0".into()),
+    }
+}
+
+fn by_band(text: &str, most: f64) -> Result<[f32; BANDS], String> {
+    let values = numbers(text)?;
+    if let Some(wrong) = values.iter().find(|value| !(0.0..=most).contains(*value)) {
+        return Err(format!("{wrong} is not from 0 to {most}"));
+    }
+    match values.len() {
+        1 | BANDS => Ok(std::array::from_fn(|band| values[band % values.len()] as f32)),
+        count => Err(format!("it must be one value or {BANDS}, for the octaves from 125 Hz to 8 kHz, not {count}")),
+    }
+}
+
+/// Refuses to write over the file that is being read.
+pub fn distinct(input: &Path, output: &Path) -> Outcome {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(read), Ok(written)) if read == written => {
+            Err(format!("{}: the output would replace the level", output.display()).into())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,98 @@
+//! `nextroom serve`.
+
+use std::io;
+use std::path::PathBuf;
+
+use clap::Args;
+use nextroom::output::{Live, LiveSettings, OutputError, Sink};
+use nextroom::render;
+use nextroom::scene::Level;
+use nextroom::service::{Service, Socket};
+
+use super::Outcome;
+use super::options::{Listening, Reading, Tracing, distinct};
+
+#[derive(Args)]
+pub struct Serve {
+    /// A mesh or a scene file to start with [default: open air, until a game loads a level]
+    level: Option<PathBuf>,
+    /// The Unix socket to listen on; on Windows, a pipe such as \\.\pipe\nextroom
+    #[arg(long, value_name = "PATH")]
+    socket: PathBuf,
+    /// A sound card's name, or null for a clock of its own in place of one [default: the system's, or null if it has none]
+    #[arg(long, value_name = "NAME")]
+    output: Option<String>,
+    /// Also writes all that is played to this WAV file, which is complete when the service ends
+    #[arg(long, value_name = "FILE")]
+    wav: Option<PathBuf>,
+    /// Ends when standard input closes, as it does when the game that started it ends
+    #[arg(long)]
+    exit_with_stdin: bool,
+    #[command(flatten)]
+    tracing: Tracing,
+    #[command(flatten)]
+    listening: Listening,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Serve {
+    pub fn run(self, threads: Option<usize>) -> Outcome {
+        self.level.iter().zip(&self.wav).try_for_each(|(level, wav)| distinct(level, wav))?;
+        let settings = self.listening.settings()?;
+        let level = self
+            .level
+            .as_ref()
+            .map_or(Ok(Level::default()), |path| self.reading.load(path).map(|scene| scene.level))?;
+        let simulation = self.tracing.simulation(level)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let served = runtime.block_on(async {
+            let shutdown = shutdown(self.exit_with_stdin)?;
+            let socket = Socket::bind(&self.socket)?;
+            let start = |sink: Sink| {
+                let (mixer, renderer) = render::new(&settings);
+                Live::start(renderer, &LiveSettings { sink, record: self.wav.clone(), ..LiveSettings::default() })
+                    .map(|live| (mixer, live))
+            };
+            let (mixer, output) = match self.output.as_deref() {
+                Some("null") => start(Sink::Null),
+                Some(name) => start(Sink::Device(Some(name.into()))),
+                None => start(Sink::Device(None)).or_else(|error| match error {
+                    OutputError::NoSoundCard(_) => {
+                        tracing::warn!("{error}; going on without one");
+                        start(Sink::Null)
+                    }
+                    other => Err(other),
+                }),
+            }?;
+            tracing::info!("listening on {}; playing to {}", self.socket.display(), output.description());
+            // The game needs the other cores.
+            let threads = threads.unwrap_or((rayon::current_num_threads() / 2).clamp(1, 4));
+            Ok(Service { simulation, mixer, output, load: self.reading.options(), threads }
+                .run(socket, shutdown)
+                .await?)
+        });
+        // A level that is still loading isn't waited for.
+        runtime.shutdown_background();
+        served
+    }
+}
+
+/// Ready on an interrupt, on SIGTERM, or if asked for, when standard input closes.
+fn shutdown(with_stdin: bool) -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        let (mut stdin, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = tokio::io::copy(&mut stdin, &mut nowhere), if with_stdin => {}
+        }
+    })
+}
