@@ -14,13 +14,17 @@ use glam::{DVec3, IVec3, Vec3};
 use nextroom::cells::Cells;
 use nextroom::geometry::Bvh;
 use nextroom::paths::{DirectMemory, Place, Router, Space};
-use nextroom::scene::{LoadOptions, Scene};
+use nextroom::scene::{LoadOptions, Material, Scene};
 use nextroom::trace::Walls;
 use rustc_hash::FxHashMap;
 
-/// Metres that the player moves in an update, and keeps from surfaces.
-const STEP: f32 = 0.15;
-const RADIUS: f32 = 0.03;
+/// Metres that the player moves in an update, and keeps free ahead.
+const STEP: f32 = 0.1;
+const MARGIN: f32 = 0.02;
+/// Metres by which it aims to miss an edge.
+const BERTH: f32 = 0.12;
+/// Degrees by which it may turn aside from what is in its way.
+const SWERVES: [f32; 7] = [0.0, 5.0, 12.0, 25.0, 45.0, 65.0, 85.0];
 /// Metres from the source at which it is reached, if it is in sight.
 const REACHED: f32 = 0.3;
 /// The player may take a way this many times the shortest.
@@ -43,6 +47,9 @@ struct Options {
     /// Metres between the lattice's points. It must be less than the narrowest door.
     #[arg(long, default_value_t = 0.6)]
     spacing: f32,
+    /// Keeps the level's materials, so that sound passes through walls too. Otherwise they are opaque.
+    #[arg(long)]
+    transmission: bool,
 }
 
 #[derive(serde::Deserialize)]
@@ -115,23 +122,34 @@ impl<'a> Lattice<'a> {
     }
 }
 
-/// Follows a direction, sliding along what is in the way. Returns the length of the way, if it gets there in time.
-fn fly(walls: &Walls, start: Vec3, source: Vec3, shortest: f32, mut heading: impl FnMut(Vec3) -> Vec3) -> Option<f32> {
-    let (Walls { bvh, faces, .. }, mut here, mut gone) = (walls, start, 0.0);
-    for _ in 0..(2.0 * shortest / STEP) as usize + 20 {
+/// Twelve directions at some degrees from a heading.
+fn cone(heading: Vec3, degrees: f32) -> [Vec3; 12] {
+    let tilted = heading.rotate_axis(heading.any_orthonormal_vector(), degrees.to_radians());
+    std::array::from_fn(|hour| tilted.rotate_axis(heading, (30.0 * hour as f32).to_radians()))
+}
+
+/// Steps toward a heading as one who can feel a metre ahead would: a sound from a door frame means the door.
+fn steer(bvh: &Bvh, here: Vec3, heading: Vec3) -> Option<Vec3> {
+    let room = |direction: Vec3| bvh.cast(here, direction, 1.0).map_or(1.0, |contact| contact.distance);
+    let whiskers = cone(heading, 8.0).map(|whisker| (whisker - heading, room(whisker)));
+    let nearest = whiskers.iter().map(|whisker| whisker.1).fold(1.0, f32::min);
+    let open: Vec3 = whiskers.iter().map(|&(aside, room)| aside * (room - nearest)).sum();
+    let aim =
+        (heading + open.reject_from_normalized(heading).normalize_or_zero() * (BERTH / nearest).min(1.5)).normalize();
+    SWERVES.into_iter().find_map(|degrees| {
+        let most_open = cone(aim, degrees).into_iter().max_by(|&a, &b| room(a).total_cmp(&room(b)));
+        most_open.filter(|&direction| room(direction) > STEP + MARGIN)
+    })
+}
+
+/// Follows a heading. Returns the length of the way, if it reaches the source in twice the shortest.
+fn fly(bvh: &Bvh, start: Vec3, source: Vec3, shortest: f32, mut heading: impl FnMut(Vec3) -> Vec3) -> Option<f32> {
+    let mut here = start;
+    for step in 0..=(2.0 * shortest / STEP) as usize {
         if here.distance(source) < REACHED && bvh.is_clear(here, source) {
-            return Some(gone + here.distance(source));
+            return Some(step as f32 * STEP + here.distance(source));
         }
-        let mut direction = heading(here).try_normalize()?;
-        for _ in 0..3 {
-            let Some(contact) = bvh.cast(here, direction, STEP + RADIUS) else {
-                (here, gone) = (here + direction * STEP, gone + STEP);
-                break;
-            };
-            let normal = faces[contact.triangle as usize].normal;
-            let away = normal * -normal.dot(direction).signum();
-            direction = (direction.reject_from_normalized(normal).normalize_or_zero() + away * 0.1).normalize();
-        }
+        here += steer(bvh, here, heading(here).try_normalize()?)? * STEP;
     }
     None
 }
@@ -151,7 +169,8 @@ fn report(name: &str, ratios: &[Option<f32>]) {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (options, mut random) = (Options::parse(), fastrand::Rng::with_seed(1));
-    let level = Scene::load(&options.level, &LoadOptions::default())?.level;
+    let material = (!options.transmission).then(|| Material::uniform(0.2, 0.5));
+    let level = Scene::load(&options.level, &LoadOptions { material, ..LoadOptions::default() })?.level;
     let named = |error: &dyn Error| format!("{}: {error}", options.points.display());
     let text = std::fs::read(&options.points).map_err(|error| named(&error))?;
     let Points { points } = serde_json::from_slice(&text).map_err(|error| named(&error))?;
@@ -176,8 +195,8 @@ fn main() -> Result<(), Box<dyn Error>> {
                 let loudest = arrivals.iter().max_by(|a, b| a.energy.mean().total_cmp(&b.energy.mean()));
                 loudest.map_or(Vec3::ZERO, |arrival| arrival.direction)
             };
-            propagated.push(fly(&walls, start, source, shortest, loudest).map(|gone| gone / shortest));
-            panned.push(fly(&walls, start, source, shortest, |here| source - here).map(|gone| gone / shortest));
+            propagated.push(fly(&walls.bvh, start, source, shortest, loudest).map(|gone| gone / shortest));
+            panned.push(fly(&walls.bvh, start, source, shortest, |here| source - here).map(|gone| gone / shortest));
         }
     }
     println!("{} hidden pairs are joined by air", propagated.len());

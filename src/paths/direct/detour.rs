@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::probe::{Knot, Probe};
+use super::edges::MOST_STEPS;
+use super::probe::{Knot, Probe, length};
 
 /// Metres of detour that the first search allows. Each later one allows four times as much.
 const FIRST_REACH: f32 = 1.5;
@@ -31,49 +32,47 @@ pub fn window(detour: f32) -> f32 {
 /// Clear strings between two knots that don't see each other, roughly the shortest first. They aren't yet taut.
 pub fn detours(probe: &Probe, from: Knot, to: Knot, limits: Limits) -> Vec<Vec<Knot>> {
     let straight = from.air.distance(to.air);
-    let mut reach = FIRST_REACH;
-    loop {
-        let found = search(probe, from, to, Limits { detour: reach.min(limits.detour), ..limits });
-        let wanted = found.first().map_or(4.0 * reach, |way| {
-            let detour = super::probe::length(way) - straight;
-            if found.len() < limits.ways { detour + window(detour) } else { 0.0 }
-        });
-        if reach >= wanted.min(limits.detour) {
-            return found;
+    let (mut reach, mut found) = (FIRST_REACH.min(limits.detour), Vec::new());
+    while let Some(edges) = candidates(probe, from, to, reach) {
+        let (ways, was_found) =
+            (search(probe, from, to, &edges, Limits { detour: reach, ..limits }), !found.is_empty());
+        found = if ways.is_empty() { found } else { ways };
+        let wanted = found.first().map(|way| length(way) - straight).map_or(4.0 * reach, |best| best + window(best));
+        if was_found || found.len() == limits.ways || reach >= wanted.min(limits.detour) {
+            break;
         }
-        if !found.is_empty() {
-            let wider = search(probe, from, to, Limits { detour: wanted.min(limits.detour), ..limits });
-            return if wider.is_empty() { found } else { wider };
-        }
-        reach = wanted;
+        reach = wanted.min(limits.detour);
     }
+    found
 }
 
-/// The wedges that a way of some detour could touch. If there are too many, long ones and near ones are kept.
-fn candidates(probe: &Probe, from: Knot, to: Knot, detour: f32) -> Vec<u32> {
+/// The wedges that a way of some detour could touch. Of many, the long and the near are kept. None if there are so
+/// many that only the portals could tell which matter.
+fn candidates(probe: &Probe, from: Knot, to: Knot, detour: f32) -> Option<Vec<u32>> {
     let straight = from.air.distance(to.air);
-    let radius = 0.5 * (detour * (detour + 2.0 * straight)).sqrt();
     let mut ranked = Vec::new();
-    let steps = probe.edges.near(from.air, to.air, radius, |index, wedge| {
+    let steps = probe.edges.within_reach(from.air, to.air, straight + detour, |index, wedge| {
         let point = wedge.point(wedge.within(wedge.apex(from.air, to.air)));
         let extra = point.distance(from.air) + point.distance(to.air) - straight;
         if extra < detour {
             ranked.push((((extra + 0.1 * detour) / wedge.length.min(2.0)).to_bits(), index));
         }
     });
-    probe.charge(steps);
+    probe.charge(2 * steps);
+    if steps > MOST_STEPS {
+        return None;
+    }
     if ranked.len() > MOST_EDGES {
         ranked.select_nth_unstable(MOST_EDGES);
         ranked.truncate(MOST_EDGES);
     }
-    ranked.into_iter().map(|(_, index)| index).collect()
+    Some(ranked.into_iter().map(|(_, index)| index).collect())
 }
 
 /// A* over edges, each met where the way on to the goal would be shortest. A leg's ray is cast only in its turn.
-fn search(probe: &Probe, from: Knot, to: Knot, limits: Limits) -> Vec<Vec<Knot>> {
-    let (straight, give_up) = (from.air.distance(to.air), limits.rays);
-    let edges = candidates(probe, from, to, limits.detour);
-    let (give_up, mut longest) = (probe.spent() + give_up, straight + limits.detour);
+fn search(probe: &Probe, from: Knot, to: Knot, edges: &[u32], limits: Limits) -> Vec<Vec<Knot>> {
+    let straight = from.air.distance(to.air);
+    let (give_up, mut longest) = (probe.spent() + limits.rays, straight + limits.detour);
     let mut taken = vec![false; edges.len()];
     // Each is a knot, the length of string up to it, and the one before.
     let mut reached = vec![(from, 0.0, 0)];
@@ -83,7 +82,7 @@ fn search(probe: &Probe, from: Knot, to: Knot, limits: Limits) -> Vec<Vec<Knot>>
         if let Some(parent) = newest.take() {
             let (knot, so_far, _): (Knot, f32, usize) = reached[parent];
             let behind = knot.wedge.filter(|_| parent > 0).map(|wedge| probe.wedge(wedge));
-            probe.charge(2 * edges.len());
+            probe.charge(4 * edges.len());
             for (slot, &index) in edges.iter().enumerate().filter(|&(slot, _)| !taken[slot]) {
                 let wedge = probe.wedge(index);
                 if !wedge.is_outline(knot.air) {

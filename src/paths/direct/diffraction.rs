@@ -17,6 +17,11 @@ const CLEAR: f32 = 1.0;
 const WIDEST_ZONE: f32 = 1.8;
 /// The most edges on the lit side that are tested with a ray, for each leg.
 const LIT_RAYS: usize = 8;
+/// The depth of a bend that takes about 20 dB at 1 kHz.
+const DEEP_BEND: f32 = 1.5;
+/// A string whose bends are this deep in all is too faint for the edges that it passes to matter. They fade out over
+/// the last deep bend before that.
+const MOST_TURNING: f32 = 4.0 * DEEP_BEND;
 /// An edge that would count for less than this share of its loss is left out.
 const LEAST_SHARE: f32 = 0.01;
 /// Nepers of amplitude that the loss approaches and never passes, 130 dB, so that far sounds keep a direction.
@@ -66,8 +71,10 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
         |bend: &Screen| bends.iter().map(|other| bend.overlap(other) * other.depth.min(bend.depth)).sum::<f32>();
     let mut screens: Vec<(Screen, Option<[Vec3; 2]>)> =
         bends.iter().map(|bend| (Screen { depth: together(bend), ..*bend }, None)).collect();
+    let turning: f32 = bends.iter().map(|bend| bend.depth.min(DEEP_BEND)).sum();
+    let detail = ((MOST_TURNING - turning) / DEEP_BEND).clamp(0.0, 1.0);
     let mut before = 0.0;
-    for leg in string.windows(2) {
+    for leg in string.windows(2).filter(|_| detail > 0.0) {
         passed(probe, [leg[0], leg[1]], before, total, &mut screens);
         before += leg[0].point.distance(leg[1].point);
     }
@@ -91,7 +98,7 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
             }
         }
         counted.insert(at, screen);
-        loss += nepers(probe, &screen) * share;
+        loss += nepers(probe, &screen) * if sight.is_some() { share * detail } else { share };
     }
     let deepest = counted.iter().map(|screen| screen.depth).fold(0.0, f32::max);
     let limited = |loss: f32| loss / (1.0 + (loss / MOST_LOSS).powi(4)).sqrt().sqrt();
@@ -102,7 +109,7 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
 /// its far side is added, as is what passes through it.
 fn nepers(probe: &Probe, screen: &Screen) -> Energy {
     let Probe { space, edges, .. } = probe;
-    probe.charge(16);
+    probe.charge(32);
     let (girth, through) = screen.wedge.map_or((f32::INFINITY, Energy::ZERO), |wedge| {
         let material = space.level.material_of[probe.wedge(wedge).triangle as usize];
         (edges.girth(wedge, &space.walls.bvh), space.level.materials[material as usize].transmission)

@@ -10,6 +10,8 @@ use obvhs::{BvhBuildParams, aabb::Aabb};
 use super::wedge::{STANDOFF, Wedge, find_wedges};
 use crate::geometry::{Bvh, Triangle};
 
+/// The most steps in one walk of the tree: some thousands of wedges, and about a tenth of a millisecond.
+pub const MOST_STEPS: usize = 20_000;
 /// Metres. The radii of the loops that are tried round an obstacle. A stouter one counts as a wall.
 const LOOPS: [f32; 7] = [0.05, 0.1, 0.18, 0.3, 0.45, 0.7, 1.1];
 /// The mean width of a square over its diagonal.
@@ -67,15 +69,18 @@ impl Edges {
         edges
     }
 
-    /// Visits the wedges in boxes that pass a test of their centre and half size. Returns how many tests and visits.
-    #[inline]
+    /// Visits the wedges in boxes that pass a test of their centre and half size. Returns the steps taken, and stops
+    /// once they pass [`MOST_STEPS`].
+    #[inline(always)]
     fn walk(&self, enters: impl Fn(Vec3A, Vec3A) -> bool, mut visit: impl FnMut(u32, &Wedge)) -> usize {
         let (mut index, mut steps) = (0, 0);
-        while let Some(branch) = self.branches.get(index) {
+        while let Some(branch) = self.branches.get(index).filter(|_| steps <= MOST_STEPS) {
             steps += 1;
             if enters(branch.centre, branch.half) {
-                steps += 3 * branch.wedges.len();
-                branch.wedges.clone().for_each(|wedge| visit(wedge, &self.wedges[wedge as usize]));
+                steps += 4 * branch.wedges.len();
+                for wedge in branch.wedges.clone() {
+                    visit(wedge, &self.wedges[wedge as usize]);
+                }
                 index += 1;
             } else {
                 index = branch.after as usize;
@@ -95,6 +100,20 @@ impl Edges {
         let enters = |centre: Vec3A, half: Vec3A| {
             let (gap, room) = (centre - middle, half.yzx() * reach.zxy() + half.zxy() * reach.yzx() + slack);
             (gap.abs().cmple(half + sweep) & gap.cross(arm).abs().cmple(room)).all()
+        };
+        self.walk(enters, visit)
+    }
+
+    /// Visits the wedges that a way of some length between two points could touch, and some more. Returns the steps
+    /// taken.
+    #[inline]
+    pub fn within_reach(&self, from: Vec3, to: Vec3, length: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
+        let (from, to) = (Vec3A::from(from), Vec3A::from(to));
+        // The way's length is convex in the point that it touches, so its tangent plane bounds it over a box.
+        let enters = |centre: Vec3A, half: Vec3A| {
+            let (back, on) = (centre - from, centre - to);
+            let (before, after) = (back.length() + 1e-6, on.length() + 1e-6);
+            before + after - half.dot((back / before + on / after).abs()) < length
         };
         self.walk(enters, visit)
     }

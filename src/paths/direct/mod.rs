@@ -35,13 +35,16 @@ const SEARCH_STALE: f32 = 0.1;
 /// The most ways that a source is heard by.
 const MOST_WAYS: usize = 4;
 /// Rays an update. A source with less effort than this gets only its likeliest way.
-const THOROUGH: f32 = 8.0;
+const THOROUGH: f32 = 24.0;
 /// Metres that an arrival's length may change by, beyond what its ends moved, and still be the same arrival.
 const SAME_PATH: f32 = 0.35;
 /// Metres along a string within which bends are taken to be round one obstacle.
 const ONE_OBSTACLE: f32 = 1.2;
-/// The energy at 1 m that even an unheard source claims effort for, as it may come round a corner.
-const UNHEARD: f32 = 1e-4;
+/// Even an unheard source has a claim, as it may come round a corner: that of one this loud at 1 m, which falls
+/// with the fourth power of distance.
+const UNHEARD: f32 = 1e-2;
+/// Metres from the listener past which a source that no portal leads to isn't looked for round edges.
+const EDGES_ALONE: f32 = 60.0;
 
 /// The level that paths are found in.
 #[derive(Clone, Copy)]
@@ -75,6 +78,8 @@ pub struct DirectMemory {
     searching: Account,
     mending: Account,
     claim: f32,
+    /// Whether the last search was for the likeliest way only.
+    hasty: bool,
 }
 
 /// The standing of one kind of work, which is done on credit and paid off before it is done again.
@@ -97,6 +102,11 @@ impl DirectMemory {
     /// The source's claim on the effort that all share: the fourth root of its loudness.
     pub fn claim(&self) -> f32 {
         if self.ends.is_some() { self.claim } else { UNHEARD.sqrt().sqrt() }
+    }
+
+    /// The ways round obstacles that it is heard by, each as points from the listener to the source, shortest first.
+    pub fn ways(&self) -> impl Iterator<Item = Vec<Vec3>> {
+        self.strings.iter().map(|string| string.iter().map(|knot| knot.point).collect())
     }
 
     /// Takes new taps, each with the name of the old one that it continues.
@@ -161,7 +171,15 @@ impl Router {
             memory.taps.iter_mut().for_each(|tap| tap.follow(listener, position));
         }
         // Once all is still, one more search leaves the source as a new one would be.
-        let search = memory.searching.is_due(0.5 * effort, moved, if moved > 0.0 { SEARCH_STALE } else { 0.0 });
+        let thorough = effort >= THOROUGH;
+        let tolerance = if moved > 0.0 {
+            SEARCH_STALE
+        } else if thorough && memory.hasty {
+            -1.0
+        } else {
+            0.0
+        };
+        let search = memory.searching.is_due(0.5 * effort, moved, tolerance);
         if memory.mending.is_due(0.5 * effort, moved, 0.0) || search {
             let probe = Probe::new(space, &self.edges);
             let had = memory.strings.first().map(Vec::len);
@@ -171,7 +189,8 @@ impl Router {
             let has = memory.strings.first().map(Vec::len);
             // A new bend means a new obstacle, which may have another side.
             if search || has.is_none() && had.is_some() || has > had && memory.searching.debt == 0.0 {
-                self.search(&probe, source, effort >= THOROUGH, &mut memory.strings);
+                self.search(&probe, source, thorough, &mut memory.strings);
+                memory.hasty = !thorough;
                 memory.searching.debt += (probe.spent() - mending) as f32;
                 memory.searching.moved = 0.0;
             } else if has != Some(2) && probe.sees(listener, position) {
@@ -182,7 +201,8 @@ impl Router {
             memory.mending.debt += (mending + probe.spent() - searched + 2) as f32;
             memory.mending.moved = 0.0;
             let heard: f32 = taps.iter().map(|tap| tap.arrival().energy.mean()).sum();
-            memory.claim = (heard + UNHEARD / listener.distance_squared(position).max(1.0)).min(1.0).sqrt().sqrt();
+            memory.claim =
+                (heard + UNHEARD / listener.distance_squared(position).max(1.0).powi(2)).min(1.0).sqrt().sqrt();
             memory.rename(taps);
         }
         arrivals.extend(memory.taps.iter().map(Tap::arrival));
@@ -208,7 +228,7 @@ impl Router {
         }
         let (straight, ways) = (from.point.distance(to.point), if thorough { MOST_WAYS } else { 1 });
         let detour = strings.first().map(|string| length(string) - straight);
-        if thorough || detour.is_none() {
+        if thorough || detour.is_none() && straight < EDGES_ALONE {
             let detour = detour.map_or(24.0 + straight, |detour| detour + window(detour));
             add(strings, detours(probe, from, to, Limits { detour, ways, rays: if thorough { 250 } else { 60 } }));
         }
