@@ -18,6 +18,9 @@ const SAME_WAY: f32 = 0.08;
 /// Fresnel zone, which each has already counted.
 const SEPARATE: [f32; 2] = [1.0, 2.5];
 
+/// The 1 kHz octave, whose energies weight the delays and directions of ways that are one tap.
+const STEERING_BAND: usize = 3;
+
 /// An arrival, with what it takes to follow small moves of both ends.
 #[derive(Clone, Copy)]
 pub struct Tap {
@@ -116,13 +119,13 @@ pub fn blend(probe: &Probe, strings: &[Vec<Knot>], listener: Vec3, source: Vec3)
     taps.chunk_by(|a, b| b.length - a.length < SAME_TAP).map(|near| merge(near, listener, source)).collect()
 }
 
-/// One tap with the energy and mean direction of several, at the delay of the earliest that matters.
+/// One tap with the energy of several, their mean direction and their mean delay.
 fn merge(taps: &[Tap], listener: Vec3, source: Vec3) -> Tap {
     if let [only] = taps {
         return *only;
     }
     let energy = taps.iter().fold(Energy::ZERO, |sum, tap| sum + tap.energy);
-    let share = |tap: &Tap| tap.energy.mean() / energy.mean().max(f32::MIN_POSITIVE);
+    let share = |tap: &Tap| tap.energy[STEERING_BAND] / energy[STEERING_BAND].max(f32::MIN_POSITIVE);
     let length = taps[0].length + taps.iter().map(|tap| share(tap) * (tap.length - taps[0].length)).sum::<f32>();
     let direction = taps.iter().map(|tap| tap.direction * share(tap)).sum::<Vec3>().normalize_or(taps[0].direction);
     let loudest = taps.iter().max_by(|a, b| share(a).total_cmp(&share(b))).unwrap_or(&taps[0]);

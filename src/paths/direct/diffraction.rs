@@ -7,7 +7,7 @@
 use glam::Vec3;
 
 use super::probe::{Knot, Probe, length};
-use super::wedge::Wedge;
+use super::wedge::{STANDOFF, Wedge};
 use crate::units::{BAND_CENTRES, Energy, SOUND_SPEED};
 
 /// Metres of clearance past which an edge takes nothing, in any band.
@@ -93,7 +93,8 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
         if let Some([from, to]) = sight {
             let Some(left) = rays.checked_sub(1) else { break };
             rays = left;
-            if !probe.sees(from, to) {
+            // An edge that the leg all but touches is there, and a ray might start inside it.
+            if from.distance(to) > 2.0 * STANDOFF && !probe.sees(from, to) {
                 continue;
             }
         }
@@ -154,7 +155,7 @@ fn passed(probe: &Probe, [from, to]: [Knot; 2], before: f32, total: f32, found: 
             return;
         }
         let air = from.air.lerp(to.air, on_leg / span.max(1e-6));
-        if wedge.heights(air).iter().all(|&height| height < 0.0) {
+        if wedge.heights(air).iter().all(|&height| height < -STANDOFF) {
             return;
         }
         // Gentle ground casts no shadow on a leg that stays above it.

@@ -2,6 +2,7 @@
 
 use glam::{Vec2, Vec3};
 
+use super::detour::{Limits, detours};
 use super::probe::{Knot, Probe, length};
 use super::wedge::STANDOFF;
 
@@ -59,7 +60,7 @@ fn catch(probe: &Probe, string: &mut Vec<Knot>, stuck: &mut Vec<Vec3>) -> bool {
         } else if probe.sees(before.air, after.air) {
             string.remove(index);
             (index, changed) = ((index - 1).max(1), true);
-        } else if let Some(bends) = wrap(probe, before, pivot, after)
+        } else if let Some(bends) = wrap(probe, before, pivot, after).or_else(|| reroute(probe, before, knot, after))
             && (bends.len() != 3 || bends[1].wedge != knot.wedge)
             && length(&bends) < length(&[before, knot, after]) + STANDOFF
         {
@@ -73,6 +74,12 @@ fn catch(probe: &Probe, string: &mut Vec<Knot>, stuck: &mut Vec<Vec3>) -> bool {
         }
     }
     changed
+}
+
+/// A way round edges in place of one by a knot in mid-air, for where clutter leaves no clear hull.
+fn reroute(probe: &Probe, from: Knot, by: Knot, to: Knot) -> Option<Vec<Knot>> {
+    let detour = length(&[from, by, to]) - from.point.distance(to.point);
+    by.wedge.is_none().then(|| detours(probe, from, to, Limits { detour, ways: 1, rays: 60 }).pop())?
 }
 
 /// What a string from `from` by `pivot` to `to` catches on as it shrinks within that triangle: the convex hull

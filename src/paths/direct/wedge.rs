@@ -32,42 +32,45 @@ pub struct Wedge {
 }
 
 impl Wedge {
+    #[inline(always)]
     pub fn point(&self, at: f32) -> Vec3 {
         self.start + self.along * at
     }
 
     /// The nearest place to `at` that is clear of whatever the edge ends on.
+    #[inline(always)]
     pub fn within(&self, at: f32) -> f32 {
         let inset = STANDOFF.min(0.5 * self.length);
         at.max(inset).min(self.length - inset)
     }
 
     /// Where the shortest way between two points meets the edge's line: it is straight once unfolded.
+    #[inline(always)]
     pub fn apex(&self, from: Vec3, to: Vec3) -> f32 {
-        let [(a, radius_a), (b, radius_b)] = [from, to].map(|end| {
-            let at = (end - self.start).dot(self.along);
-            (at, end.distance(self.point(at)) + 1e-6)
-        });
+        let (a, b) = ((from - self.start).dot(self.along), (to - self.start).dot(self.along));
+        let (radius_a, radius_b) = (from.distance(self.point(a)) + 1e-6, to.distance(self.point(b)) + 1e-6);
         (a * radius_b + b * radius_a) / (radius_a + radius_b)
     }
 
     /// Whether a string between two points would press on the edge, and not lift off it.
+    #[inline(always)]
     pub fn holds(&self, from: Vec3, to: Vec3) -> bool {
-        let across = self.along.cross(self.out);
-        let [(xa, ya), (xb, yb)] =
-            [from, to].map(|end| end - self.start).map(|end| (end.dot(across), end.dot(self.out)));
-        xa * xb < 0.0 && ya * xb.abs() + yb * xa.abs() < 0.0
+        let (across, from, to) = (self.along.cross(self.out), from - self.start, to - self.start);
+        let (left, right) = (from.dot(across), to.dot(across));
+        (left * right < 0.0) & (from.dot(self.out) * right.abs() + to.dot(self.out) * left.abs() < 0.0)
     }
 
     /// How far a point is above each face's plane.
+    #[inline(always)]
     pub fn heights(&self, point: Vec3) -> [f32; 2] {
-        self.normals.map(|normal| normal.dot(point - self.start))
+        [self.normals[0].dot(point - self.start), self.normals[1].dot(point - self.start)]
     }
 
     /// Whether the edge is part of the outline of its solid, seen from a point.
+    #[inline(always)]
     pub fn is_outline(&self, from: Vec3) -> bool {
         let [first, second] = self.heights(from);
-        first.max(second) > -TOUCH && first.min(second) < STANDOFF
+        ((first > -TOUCH) | (second > -TOUCH)) & ((first < STANDOFF) | (second < STANDOFF))
     }
 }
 
