@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use glam::{Quat, Vec3};
 use nextroom::render::{self, BLOCK, Layout, Play, Settings};
-use nextroom::snapshot::{Arrival, Heard, Reverberation, Snapshot, SourceId, bin_start};
+use nextroom::snapshot::{Arrival, Heard, Reverberation, Snapshot, SourceId, TIME_BINS, bin_start};
 use nextroom::sound::Clip;
 use nextroom::units::{Energy, SAMPLE_RATE, Seconds};
 
@@ -19,12 +19,11 @@ const WARM_UP: usize = 1700;
 const TIMED: usize = 512;
 
 /// Name, layout, voices, taps of each, and the longest decay in seconds.
-const CASES: [(&str, Layout, u32, u64, f32); 6] = [
+const CASES: [(&str, Layout, u32, u64, f32); 5] = [
     ("idle", Layout::Binaural, 0, 0, 1.0),
     ("detailed", Layout::Binaural, 64, 16, 2.0),
     ("crowd", Layout::Binaural, 1000, 3, 2.0),
     ("cathedral", Layout::Binaural, 1000, 3, 8.0),
-    ("speakers", Layout::Surround71, 1000, 3, 2.0),
     ("one", Layout::Omni, 1, 16, 2.0),
 ];
 
@@ -42,11 +41,32 @@ fn heard(id: u32, taps: u64, longest: f32, update: u64) -> Heard {
     };
     let arrivals = (0..taps).map(arrival).collect();
     let decay = longest * (0.3 + 0.1 * (id % 8) as f32);
-    let left = |bin| Energy::from_fn(|band| (-13.8 * bin_start(bin).0 * (1.0 + 0.1 * band as f32) / decay).exp());
-    let envelope = std::array::from_fn(|bin| (left(bin) + left(bin + 1) * -1.0) * (0.01 / distance));
+    let left =
+        |bin| Energy::from_fn(|band| (-13.8 * bin_start(bin).0 * (1.0 + 0.1 * band as f32) / decay).max(-60.0).exp());
+    let left: [Energy; TIME_BINS + 1] = std::array::from_fn(left);
+    let envelope = std::array::from_fn(|bin| (left[bin] + left[bin + 1] * -1.0) * (0.01 / distance));
     let onset = Seconds::to_travel(distance);
     let reverberation = Reverberation { revision: update, onset, envelope, direction: door * 0.5 };
     Heard { source: SourceId(id), epoch: 0, arrivals, reverberation }
+}
+
+/// Seconds of this thread's own time.
+#[cfg(target_os = "linux")]
+fn thread_time() -> f64 {
+    // SAFETY: all zeros is a valid timespec, and the call writes only to it.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
+        time
+    };
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+/// Elsewhere, the wall clock stands in.
+#[cfg(not(target_os = "linux"))]
+fn thread_time() -> f64 {
+    static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
+    START.elapsed().as_secs_f64()
 }
 
 fn main() {
@@ -58,7 +78,7 @@ fn main() {
         if wanted.as_ref().is_some_and(|wanted| wanted != name) {
             continue;
         }
-        let (mut blocks, mut publish, mut starts) = (vec![f64::MAX; TIMED], f64::MAX, Vec::new());
+        let (mut blocks, mut publish, mut starts) = (vec![f64::MAX; TIMED], Vec::new(), Vec::new());
         let clock = Instant::now();
         let (mut mixer, mut renderer) = render::new(&Settings { layout, ..Settings::default() });
         starts.push(clock.elapsed().as_secs_f64() * 1e3);
@@ -67,19 +87,20 @@ fn main() {
             mixer.play(SourceId(id), clip.clone(), play).expect("there is room");
         }
         let (mut out, mut update) = (vec![0.0; BLOCK * layout.channels()], 0);
-        // Each run starts in the same phase of the convolver's cycle.
+        // A run is a whole number of the convolver's cycles, and has its updates at the same blocks.
         for block in 0..WARM_UP + RUNS * TIMED {
             if (block % TIMED * BLOCK) % 800 < BLOCK && (block == 0 || block + 64 >= WARM_UP) {
                 let sources = (0..voices).map(|id| heard(id, taps, longest, update)).collect();
                 let snapshot = Snapshot { orientation: Quat::from_rotation_y(update as f32 * 0.02), sources };
-                let clock = Instant::now();
+                let clock = thread_time();
                 mixer.publish(&snapshot).expect("the snapshot is sound");
-                (publish, update) = (publish.min(clock.elapsed().as_secs_f64()), update + 1);
+                publish.push(thread_time() - clock);
+                update += 1;
             }
-            let clock = Instant::now();
+            let clock = thread_time();
             renderer.process(&mut out);
             if block >= WARM_UP {
-                blocks[block % TIMED] = blocks[block % TIMED].min(clock.elapsed().as_secs_f64());
+                blocks[block % TIMED] = blocks[block % TIMED].min(thread_time() - clock);
             }
         }
         let statistics = mixer.statistics();
@@ -88,6 +109,7 @@ fn main() {
         drop(render::new(&Settings { layout, ..Settings::default() }));
         starts.push(clock.elapsed().as_secs_f64() * 1e3);
         blocks.sort_by(f64::total_cmp);
+        publish.sort_by(f64::total_cmp);
         let mean = blocks.iter().sum::<f64>() / TIMED as f64;
         println!(
             "{name:10} {:9} {:6} {:5} {:9.0} {:9.0} {:7.2} {:9.2} {:11.3}",
@@ -98,7 +120,7 @@ fn main() {
             starts[1],
             100.0 * mean * f64::from(SAMPLE_RATE) / BLOCK as f64,
             blocks[TIMED * 99 / 100] / mean,
-            publish * 1e3,
+            publish[publish.len() / 2] * 1e3,
         );
     }
 }

@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use super::{MAX_OVERLAP, Play};
+use super::lanes::prefetch;
+use super::{BLOCK, MAX_OVERLAP, Play};
 use crate::sound::Clip;
 
 /// How long a stop takes, in frames (10 ms): short to the ear, and long enough not to click.
@@ -59,14 +60,20 @@ impl Playing {
         self.end = self.end.min(if self.begin < now { self.stop + FADE } else { self.begin });
     }
 
+    /// The rest of the clip, from a time at which it is sounding.
+    #[inline(always)]
+    fn samples_from(&self, time: i64) -> &[f32] {
+        let (samples, at) = (self.clip.samples(), (time - self.origin) as usize);
+        &samples[if self.looping && at >= samples.len() { at % samples.len() } else { at }..]
+    }
+
     /// Adds what it emits from `start` on. Returns whether there was any.
     #[inline(always)]
     fn add(&self, start: i64, out: &mut [f32]) -> bool {
         let (mut time, until) = (start.max(self.begin), (start + out.len() as i64).min(self.end));
-        let (samples, sounding) = (self.clip.samples(), time < until);
+        let sounding = time < until;
         while time < until {
-            let at = (time - self.origin) as usize;
-            let samples = &samples[if self.looping { at % samples.len() } else { at }..];
+            let samples = self.samples_from(time);
             let samples = &samples[..samples.len().min((until - time) as usize)];
             let pairs = out[(time - start) as usize..].iter_mut().zip(samples);
             if time >= self.full && until <= self.stop {
@@ -98,6 +105,17 @@ pub(super) struct Dry(pub Vec<Playing>);
 impl Dry {
     pub fn new() -> Self {
         Self(Vec::with_capacity(MAX_OVERLAP))
+    }
+
+    /// Asks for the memory of a block from `start`, and a little on each side.
+    #[inline(always)]
+    pub fn prefetch(&self, start: i64) {
+        const SPARE: usize = 16;
+        let start = start - SPARE as i64;
+        for play in self.0.iter().filter(|play| (play.begin..play.end).contains(&start)) {
+            let samples = play.samples_from(start);
+            prefetch(&samples[..samples.len().min(BLOCK + 2 * SPARE)]);
+        }
     }
 
     /// Writes what was emitted from `start` on. Returns false if that is silence.

@@ -11,7 +11,7 @@ use super::link::{TapTarget, Targets};
 use super::shelves::SHELVES;
 use super::{MAX_ARRIVALS, MAX_DELAY, RenderError};
 use crate::snapshot::{Arrival, Heard, Reverberation};
-use crate::units::{Energy, SAMPLE_RATE};
+use crate::units::{BANDS, Energy, SAMPLE_RATE};
 
 /// Sends start up to this many frames late (4 ms), by slot, so that copies of one clip don't add up in phase.
 /// The first slot, which a lone voice has, starts on time.
@@ -20,6 +20,8 @@ const JITTER: u32 = 192;
 const ONSET_SLACK: u32 = 192;
 /// Reverberation whose mean direction is shorter than this is all diffuse, which saves a send.
 const LEAST_FOCUS: f32 = 0.05;
+/// A tap whose bands have all changed alike, to within this ratio (0.1 dB), keeps its filter at a new gain.
+const SAME_COLOUR: f32 = 1.023;
 /// The most energy that an arrival may have (+120 dB).
 const MAX_ENERGY: f32 = 1e12;
 
@@ -27,7 +29,7 @@ const MAX_ENERGY: f32 = 1e12;
 #[derive(Default)]
 pub(super) struct Fitted {
     pub targets: Targets,
-    /// Of each tap.
+    /// What each tap's filter was fitted to, at its present gain.
     energies: Vec<Energy>,
     /// The epoch and revision of the reverberation.
     revision: Option<(u32, u64)>,
@@ -71,16 +73,19 @@ impl Fitter {
                 result = Err(RenderError::TooManyArrivals(source));
                 break;
             }
-            let known = fitted.energies.get(count) == Some(&arrival.energy);
+            let change = fitted.energies.get(count).and_then(|known| change_in_level(known, &arrival.energy));
             if count == fitted.energies.len() {
                 fitted.energies.push(arrival.energy);
                 fitted.targets.taps.push(TapTarget::default());
             }
-            if !known {
+            let tap = &mut fitted.targets.taps[count];
+            if let Some(ratio) = change {
+                fitted.energies[count] *= ratio;
+                tap.weights = Lanes(tap.weights.0.map(|weight| weight * ratio.sqrt()));
+            } else {
                 fitted.energies[count] = arrival.energy;
                 self.waiting.push((slot, count));
             }
-            let tap = &mut fitted.targets.taps[count];
             (tap.key, tap.delay) = ((arrival.path, heard.epoch), arrival.delay.0 * SAMPLE_RATE as f32);
             tap.direction = arrival.direction.normalize_or(Vec3::Y);
             count += 1;
@@ -145,6 +150,14 @@ impl Fitter {
         self.waiting.clear();
         self.imposters.drift();
     }
+}
+
+/// The ratio of two spectra, if they have the same colour.
+fn change_in_level(old: &Energy, new: &Energy) -> Option<f32> {
+    let ratio = new[0] / old[0];
+    let alike =
+        |band: usize| (new[band] <= old[band] * ratio * SAME_COLOUR) & (new[band] * SAME_COLOUR >= old[band] * ratio);
+    ((1e-3..1e3).contains(&ratio) && (1..BANDS).all(alike)).then_some(ratio)
 }
 
 fn unsound_field(arrival: &Arrival) -> Option<&'static str> {

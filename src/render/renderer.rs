@@ -8,7 +8,7 @@ use glam::Quat;
 
 use super::binaural::Decoder;
 use super::dry::Playing;
-use super::lanes::{LANES, Lanes};
+use super::lanes::{LANES, Lanes, prefetch};
 use super::late::Late;
 use super::layout::Layout;
 use super::limiter::Limiter;
@@ -166,8 +166,16 @@ impl Renderer {
     fn mix_block<S: Simd>(&mut self, simd: S) {
         let parameters = self.parameters.output_buffer();
         let (turn, mut voices, mut taps) = ((self.now / BLOCK as i64) as usize, 0, 0);
-        for &slot in &self.active {
-            let sounding = self.taps.add(simd, &mut self.voices, slot, (self.now, self.to_head), &mut self.mix);
+        for (index, &slot) in self.active.iter().enumerate() {
+            // Each of these is found through the one before.
+            let ahead = |by: usize| *self.active.get(index + by).unwrap_or(&slot);
+            prefetch(std::slice::from_ref(&*self.voices[ahead(3)]));
+            prefetch(&self.voices[ahead(2)].taps);
+            prefetch(&self.voices[ahead(2)].dry.0);
+            let upcoming = &self.voices[ahead(1)];
+            upcoming.dry.prefetch(self.now - i64::from(upcoming.send.onset));
+            let sounding =
+                self.taps.add(simd, &mut self.voices, [slot, ahead(1)], (self.now, self.to_head), &mut self.mix);
             let Voice { dry, send, .. } = &mut *self.voices[slot];
             let next = parameters.voices.get(slot).filter(|_| (turn + slot).is_multiple_of(SEND_TURNS));
             let next = next.map(|targets| &targets.send).filter(|next| next.version != send.version);

@@ -1,6 +1,6 @@
 //! Renders arrivals: a delayed read, a filter and a pan. Taps of any voices are gathered eight at a time, one to a lane.
 
-use fearless_simd::{Simd, f32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 use glam::Quat;
 
 use super::BLOCK;
@@ -62,17 +62,21 @@ impl Taps {
     }
 
     /// Takes on one voice's taps for the block at `now`. Returns how many aren't silent.
+    /// Meanwhile it fetches the sound of an upcoming voice's.
     #[inline(always)]
     pub fn add<S: Simd>(
         &mut self,
         simd: S,
         voices: &mut [Box<Voice>],
-        slot: usize,
+        [slot, upcoming]: [usize; 2],
         (now, to_head): (i64, Quat),
         mix: &mut Mix,
     ) -> usize {
         let mut sounding = 0;
         for index in 0..voices[slot].taps.len() {
+            if let Some(tap) = voices[upcoming].taps.get(index) {
+                voices[upcoming].dry.prefetch(now - tap.delay() as i64);
+            }
             let Voice { dry, taps, .. } = &mut *voices[slot];
             if self.gather(simd, dry, &mut taps[index], now, to_head) {
                 self.owners[self.count] = (slot, index);
@@ -129,20 +133,20 @@ impl Taps {
         let (window, lane) = (&self.window, self.count % LANES);
         let steps = f32x8::from_fn(simd, |i| i as f32);
         if glide.abs() <= GENTLE_GLIDE {
-            // The drift is kept positive, so that a cast rounds it down.
-            const BIAS: usize = 16;
-            let spread = (steps - 3.5) * -glide;
-            let (mut drift, step) = (fraction - 3.5 * glide + BIAS as f32, -glide * LANES as f32);
-            let mut whole = drift as usize;
-            for (chunk, inputs) in self.inputs.iter_mut().enumerate() {
-                let part = drift - whole as i32 as f32;
-                let nodes = &window[(MARGIN + chunk * LANES + whole - BIAS - 1).min(WINDOW - 11)..][..11];
+            // The middle of each eight frames, in fixed point.
+            const POINT: u32 = 22;
+            let unit = (1 << POINT) as f32;
+            let mut middle = ((MARGIN as f32 + fraction - 3.5 * glide) * unit) as i32;
+            let (step, spread) =
+                (((LANES as i32) << POINT) - (glide * LANES as f32 * unit) as i32, (steps - 3.5) * -glide);
+            for inputs in &mut self.inputs {
+                let part = i32x8::splat(simd, middle & ((1 << POINT) - 1)).to_float::<f32x8<S>>();
+                let nodes = &window[((middle >> POINT) as usize - 1).min(WINDOW - 11)..][..11];
                 let node = [&nodes[..8], &nodes[1..9], &nodes[2..10], &nodes[3..]];
                 let (a, b) = (f32x8::from_slice(simd, node[0]), f32x8::from_slice(simd, node[1]));
                 let (c, d) = (f32x8::from_slice(simd, node[2]), f32x8::from_slice(simd, node[3]));
-                inputs[lane] = Lanes::of(cubic([a, b, c, d], spread + part));
-                drift = fraction - 3.5 * glide + BIAS as f32 + step * (chunk + 1) as i32 as f32;
-                whole = usize::from(drift as u8);
+                inputs[lane] = Lanes::of(cubic([a, b, c, d], part.mul_add(1.0 / unit, spread)));
+                middle += step;
             }
         } else {
             for (chunk, inputs) in self.inputs.iter_mut().enumerate() {
@@ -201,16 +205,23 @@ impl Taps {
             changes[k] = Lanes::of((to[k].load(simd) - from[k].load(simd)) * (1.0 / BLOCK as f32));
         }
         let mut frames = zero;
-        for sample in &mut self.filtered {
-            let x = sample.load(simd);
-            let (mut level, mut change) = (x * from[POLES].load(simd), x * changes[POLES].load(simd));
+        // Two frames at a time share their weights' loads.
+        for pair in self.filtered.as_chunks_mut::<2>().0 {
+            let x = [pair[0].load(simd), pair[1].load(simd)];
+            let (weight, step) = (from[POLES].load(simd), changes[POLES].load(simd));
+            let (mut level, mut change) = ([x[0] * weight, x[1] * weight], [x[0] * step, x[1] * step]);
             for k in 0..POLES {
-                level = states[k].mul_add(from[k].load(simd), level);
-                change = states[k].mul_add(changes[k].load(simd), change);
-                states[k] = states[k].mul_add(self.feedback[k], x);
+                let (weight, step) = (from[k].load(simd), changes[k].load(simd));
+                for i in 0..2 {
+                    level[i] = states[k].mul_add(weight, level[i]);
+                    change[i] = states[k].mul_add(step, change[i]);
+                    states[k] = states[k].mul_add(self.feedback[k], x[i]);
+                }
             }
-            frames += 1.0;
-            *sample = Lanes::of(change.mul_add(frames, level));
+            for i in 0..2 {
+                frames += 1.0;
+                pair[i] = Lanes::of(change[i].mul_add(frames, level[i]));
+            }
         }
         let mut by_pole = [Lanes::ZERO; LANES];
         for k in 0..POLES {
