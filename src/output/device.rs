@@ -44,8 +44,8 @@ impl Drop for Loan {
 /// A stream that is playing.
 pub(super) struct Stream {
     _stream: cpal::Stream,
-    /// Set when it has to be opened again.
-    pub lost: Arc<AtomicBool>,
+    /// Set when it reports an error. Some pass: ALSA's PulseAudio plug-in gives one before an underrun.
+    pub troubled: Arc<AtomicBool>,
     pub description: String,
 }
 
@@ -117,20 +117,22 @@ pub(super) fn open(
         SupportedBufferSize::Unknown => BufferSize::Default,
     };
     let mut converter = Converter::new(layout, channels.into(), sample_rate).map_err(unusable)?;
-    let lost = Arc::new(AtomicBool::new(false));
+    let troubled = Arc::new(AtomicBool::new(false));
     let play = move |data: &mut cpal::Data, _: &cpal::OutputCallbackInfo| {
         if let Some(engine) = &mut loan.engine {
             fill(data, &mut converter, engine);
         }
     };
     let report = {
-        let lost = lost.clone();
+        let troubled = troubled.clone();
         move |error: cpal::Error| match error.kind() {
             ErrorKind::Xrun => _ = shared.underruns.fetch_add(1, Relaxed),
             ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied => {}
             _ => {
                 quiet();
-                lost.store(true, Relaxed);
+                troubled.store(true, Relaxed);
+                // cpal tries again at once, and a lasting error would spin at real-time priority.
+                std::thread::sleep(std::time::Duration::from_millis(1));
             }
         }
     };
@@ -138,7 +140,7 @@ pub(super) fn open(
     let stream = device.build_output_stream_raw(config, format, play, report, None);
     let stream = stream.and_then(|stream| stream.play().map(|()| stream)).map_err(|e| unusable(e.to_string()))?;
     let description = format!("{} ({channels} channels, {sample_rate} Hz, {format})", name_of(&device));
-    Ok(Stream { _stream: stream, lost, description })
+    Ok(Stream { _stream: stream, troubled, description })
 }
 
 fn nearest_rate(offer: &SupportedStreamConfigRange) -> u32 {

@@ -20,6 +20,8 @@ const POLL: Duration = Duration::from_millis(50);
 const RETRY: Duration = Duration::from_millis(500);
 /// A device that asks for no sound for this long has gone away. A sound server can take 2 s to wake.
 const STALL: Duration = Duration::from_secs(4);
+/// The same, once it has reported an error: longer than the longest period.
+const STALL_AFTER_ERROR: Duration = Duration::from_millis(500);
 
 /// What sets the pace, and plays the sound.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -134,13 +136,16 @@ fn play(mut engine: Box<Engine>, settings: &LiveSettings, tell: &mpsc::Sender<Re
             Ok(stream) => {
                 let _ = tell.take().map(|tell| tell.send(Ok(stream.description.clone())));
                 shared.interrupted.store(false, Relaxed);
-                let (mut frames, mut progress) = (0, Instant::now());
-                while !stream.lost.load(Relaxed) && progress.elapsed() < STALL {
+                let (mut frames, mut progress, mut troubled) = (0, Instant::now(), false);
+                while progress.elapsed()
+                    < if troubled || stream.troubled.load(Relaxed) { STALL_AFTER_ERROR } else { STALL }
+                {
                     thread::park_timeout(POLL);
                     if shared.stopping.load(Relaxed) {
                         return;
                     } else if frames != shared.frames.load(Relaxed) {
                         (frames, progress) = (shared.frames.load(Relaxed), Instant::now());
+                        troubled = stream.troubled.swap(false, Relaxed);
                     }
                 }
                 shared.interrupted.store(true, Relaxed);
