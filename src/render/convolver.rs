@@ -322,7 +322,8 @@ mod tests {
         let frames = 900 * BLOCK;
         let (mut inputs, mut expected) = (vec![vec![0.0; frames]; 4], vec![vec![0.0; frames]; 3]);
         for input in 0..4 {
-            for at in (0..40).map(|_| random.usize(..frames)).chain([0, 255, 256, 16_383, 16_384]) {
+            let times: [usize; 40] = std::array::from_fn(|_| random.usize(..frames));
+            for at in times.into_iter().chain([0, 255, 256, 16_383, 16_384]) {
                 if (50_000..140_000).contains(&at) {
                     continue;
                 }

@@ -67,6 +67,7 @@ fn filter_both<S: Simd>(simd: S, sections: &mut [Section; 2], signals: [&mut [La
 }
 
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "most steps are filters")]
 enum Step {
     /// A section on each of two bands' signals.
     Filter([usize; 2], [Section; 2]),

@@ -130,7 +130,8 @@ impl Fitter {
         (send.gains, send.shares) = (gains, [(1.0 - focus).sqrt(), focus.sqrt()]);
         if focus > 0.0 {
             let energy = reverberation.envelope.iter().fold(Energy::ZERO, |sum, &bin| sum + bin).mean();
-            fitted.focus = Some((reverberation.direction.normalize(), (energy * focus).max(0.0).min(MAX_ENERGY)));
+            let weight = if (0.0..=MAX_ENERGY).contains(&energy) { energy * focus } else { 0.0 };
+            fitted.focus = Some((reverberation.direction.normalize(), weight));
         }
     }
 

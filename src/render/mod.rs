@@ -20,6 +20,8 @@
 //! # Ok::<(), render::RenderError>(())
 //! ```
 
+#![allow(clippy::needless_range_loop, reason = "SIMD kernels index several fixed arrays in step")]
+
 mod binaural;
 mod convolver;
 mod crossover;
