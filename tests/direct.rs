@@ -1,8 +1,11 @@
 //! The direct sound in small levels with known answers.
 
+use std::sync::Arc;
+
 use glam::{Vec3, vec3};
 use nextroom::cells::Cells;
-use nextroom::paths::{DirectMemory, Place, Router, Space};
+use nextroom::geometry::Bounds;
+use nextroom::paths::{DirectMemory, Edges, Graph, Place, Router, Space};
 use nextroom::scene::{Level, Material};
 use nextroom::snapshot::Arrival;
 use nextroom::trace::Walls;
@@ -319,5 +322,34 @@ fn a_source_on_the_listener_or_in_an_empty_level_is_finite() {
     for mut world in [World::new(&TWO_ROOMS), World::new(&[])] {
         let heard = world.hear(vec3(5.8, 1.5, 2.1), vec3(5.8, 1.5, 2.1));
         assert!(heard[0].direction.is_normalized() && (level(&heard, MIDDLE) - 12.0).abs() < 0.1, "{heard:?}");
+    }
+}
+
+#[test]
+fn a_door_that_shuts_is_heard_at_once_and_leaves_no_trace_when_it_goes() {
+    let leaf = |width: f32| ([5.98, 0.0, 2.0], [6.02, 2.1, 2.0 + width]);
+    let doorway = [Bounds::of([leaf(1.0).0, leaf(1.0).1].map(Vec3::from))];
+    let (mut world, mut memory) = (World::new(&TWO_ROOMS), DirectMemory::default());
+    let space = Space { level: &world.level, walls: &world.walls, cells: &world.cells };
+    let mut edges = Arc::new(Edges::new(&world.level, &world.walls.bvh));
+    // The cells and their graph stay those of the open doorway, as while an analysis is under way.
+    let graph = Arc::new(Graph::new(space, &edges));
+    world.router = Router::with(edges.clone(), graph.clone());
+    let (listener, source) = (vec3(3.0, 1.5, 1.0), vec3(9.0, 1.5, 0.5));
+    world.update(listener, source, EFFORT, &mut memory);
+    for width in [0.3, 0.8, 1.0, 0.5, 0.0].repeat(3) {
+        let blocks: Vec<Block> = TWO_ROOMS.into_iter().chain((width > 0.0).then(|| leaf(width))).collect();
+        let mut fresh = World::new(&blocks);
+        (world.level, world.walls) = (fresh.level.clone(), Walls::new(&fresh.level));
+        edges = edges.updated(&world.level, &world.walls.bvh, &doorway).into();
+        world.router.edit(
+            Space { level: &world.level, walls: &world.walls, cells: &world.cells },
+            &edges,
+            &graph,
+            &doorway,
+        );
+        let heard = world.update(listener, source, if width < 1.0 { EFFORT } else { 0.0 }, &mut memory);
+        assert_eq!(heard.is_empty(), width == 1.0);
+        assert!((level(&heard, MIDDLE) - level(&fresh.hear(listener, source), MIDDLE)).abs() < 0.1, "{width} m shut");
     }
 }

@@ -3,7 +3,7 @@
 mod direct;
 mod reflections;
 
-pub use direct::{DirectMemory, Place, Router, Space};
+pub use direct::{DirectMemory, Edges, Graph, Place, Router, Space};
 pub use reflections::Reflections;
 
 use crate::units::{BANDS, Energy};

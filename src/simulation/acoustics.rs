@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cache::Cache;
 use crate::cells::Cells;
-use crate::paths::Space;
+use crate::paths::{Edges, Graph, Space};
 use crate::scene::Level;
 use crate::trace::{Tracer, Walls, World};
 
@@ -19,6 +19,10 @@ pub struct Acoustics {
     pub cells: Arc<Cells>,
     /// Its cache.
     pub cache: Arc<Cache>,
+    /// The edges of its walls.
+    pub edges: Arc<Edges>,
+    /// The ways through its cells.
+    pub graph: Arc<Graph>,
 }
 
 impl Acoustics {
@@ -26,8 +30,10 @@ impl Acoustics {
     pub fn new(level: Level, tracer: &mut Tracer) -> Self {
         let walls = Arc::new(Walls::new(&level));
         let cells = Cells::find(&level, &walls.bvh);
+        let edges = Arc::new(Edges::new(&level, &walls.bvh));
+        let graph = Arc::new(Graph::new(Space { level: &level, walls: &walls, cells: &cells }, &edges));
         let cache = Cache::new(&level, walls, &cells, tracer);
-        Self { level: level.into(), world: cache.world.clone(), cells: cells.into(), cache: cache.into() }
+        Self { level: level.into(), world: cache.world.clone(), cells: cells.into(), cache: cache.into(), edges, graph }
     }
 
     /// What paths are found in.

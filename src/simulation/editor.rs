@@ -14,6 +14,7 @@ use super::parts::{Assembly, Geometry, MOST_PARTS, PartId, Posed};
 use crate::cache::Cache;
 use crate::cells::Cells;
 use crate::geometry::Bounds;
+use crate::paths::{Graph, Space};
 use crate::scene::Level;
 use crate::scene::limits::{MAX_EXTENT, MAX_TRIANGLES};
 use crate::trace::Tracer;
@@ -47,6 +48,7 @@ pub enum EditError {
 pub struct Analysis {
     pub cells: Cells,
     pub cache: Cache,
+    pub graph: Graph,
     /// The new number of each of the old cache's nodes.
     pub renumbering: Vec<u32>,
 }
@@ -95,7 +97,10 @@ impl Editor {
             wanted: [(PartId::LEVEL, (level.clone(), walls.bvh.bounds()))].into(),
             unassembled: false,
             unanalysed: Vec::new(),
-            assembly: Errand { resting: Some(Assembly::new(level, walls.clone())), away: None },
+            assembly: Errand {
+                resting: Some(Assembly::new(level, walls.clone(), acoustics.edges.clone())),
+                away: None,
+            },
             analyst: Errand { resting: Some((tracer.fork(), None)), away: None },
         }
     }
@@ -178,12 +183,14 @@ impl Editor {
         let boxes = std::mem::take(&mut self.unanalysed);
         let merged = |run: &[Bounds]| run.iter().copied().fold(Bounds::EMPTY, Bounds::union);
         let changed: Vec<_> = boxes.chunks(boxes.len().div_ceil(MOST_BOXES)).map(merged).collect();
-        let (Acoustics { level, cells, cache, world }, threads) = (acoustics.clone(), rayon::current_num_threads());
+        let (Acoustics { level, cells, cache, world, edges, .. }, threads) =
+            (acoustics.clone(), rayon::current_num_threads());
         self.analyst.start(move |(tracer, pool)| {
             let mut analyse = || {
                 let cells = cells.updated(&level, &world.walls.bvh, &changed);
                 let (cache, renumbering) = cache.updated(&level, world.walls.clone(), &cells, &changed, tracer);
-                Analysis { cells, cache, renumbering }
+                let graph = Graph::new(Space { level: &level, walls: &world.walls, cells: &cells }, &edges);
+                Analysis { cells, cache, graph, renumbering }
             };
             *pool = pool.take().or_else(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok());
             match pool {

@@ -8,7 +8,7 @@ use super::editor::{Analysis, EditError};
 use super::parts::{Geometry, PartId};
 use super::{Acoustics, Simulation};
 use crate::cache::Field;
-use crate::paths::Router;
+
 use crate::scene::Level;
 use crate::trace::World;
 
@@ -56,10 +56,12 @@ impl Simulation {
         let (geometry, analysis) = (self.editor.geometry(wait), self.editor.analysis(wait));
         if geometry.is_some() || analysis.is_some() {
             let (mut walls, mut changed) = (self.acoustics.world.walls.clone(), Vec::new());
-            if let Some(Geometry { level, walls: new_walls, changed: boxes }) = geometry {
+            if let Some(Geometry { level, walls: new_walls, edges, changed: boxes }) = geometry {
+                self.acoustics.edges = edges;
                 (self.acoustics.level, walls, changed) = (level, new_walls, boxes);
             }
-            if let Some(Analysis { cells, cache, renumbering }) = analysis {
+            if let Some(Analysis { cells, cache, graph, renumbering }) = analysis {
+                self.acoustics.graph = graph.into();
                 // Fading the old field out wouldn't do: what came through an open door swamps what a shut one passes.
                 self.field = Field::new(&cache);
                 self.sources.iter_mut().for_each(|source| source.renumber(&renumbering));
@@ -68,7 +70,7 @@ impl Simulation {
             }
             let World { patches, gates, .. } = &*self.acoustics.cache.world;
             self.acoustics.world = Arc::new(World { walls, patches: patches.clone(), gates: gates.clone() });
-            self.router = Router::new(self.acoustics.space());
+            self.router.edit(self.acoustics.space(), &self.acoustics.edges, &self.acoustics.graph, &changed);
             self.listener.disturb(false);
             self.sources.iter_mut().for_each(|source| source.disturb(&changed));
         }

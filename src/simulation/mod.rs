@@ -88,7 +88,7 @@ impl Simulation {
         listener.wanted = acoustics.level.origin;
         Self {
             editor: Editor::new(&acoustics, &tracer),
-            router: Router::new(acoustics.space()),
+            router: Router::with(acoustics.edges.clone(), acoustics.graph.clone()),
             field: Field::new(&acoustics.cache),
             air: std::array::from_fn(|bin| through_air(middle(bin) * SOUND_SPEED, &acoustics.level.air)),
             acoustics,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, Vec3};
 
 use crate::geometry::{Bounds, Bvh};
+use crate::paths::Edges;
 use crate::scene::{Level, Material, PlacedCell, PlacedPortal};
 use crate::trace::Walls;
 
@@ -49,23 +50,25 @@ pub struct Assembly {
     parts: BTreeMap<PartId, Built>,
     /// No triangles, and every material that was ever used, so that an older cache's indices stay right.
     common: Level,
+    edges: Arc<Edges>,
 }
 
 /// The whole level after a change.
 pub struct Geometry {
     pub level: Arc<Level>,
     pub walls: Arc<Walls>,
+    pub edges: Arc<Edges>,
     /// Round all that was added or removed.
     pub changed: Vec<Bounds>,
 }
 
 impl Assembly {
     /// With one part, [`PartId::LEVEL`].
-    pub fn new(from: Posed, walls: Arc<Walls>) -> Self {
+    pub fn new(from: Posed, walls: Arc<Walls>, edges: Arc<Edges>) -> Self {
         let level = from.shape.clone();
         let common =
             Level { origin: level.origin, materials: level.materials.clone(), air: level.air, ..Level::default() };
-        Self { parts: [(PartId::LEVEL, Built { from, level, walls })].into(), common }
+        Self { parts: [(PartId::LEVEL, Built { from, level, walls })].into(), common, edges }
     }
 
     /// Builds the trees of the parts that are new or have moved, and joins all.
@@ -93,7 +96,8 @@ impl Assembly {
             level.placed_portals.extend_from_slice(&part.placed_portals);
         }
         let walls = Walls::join(self.parts.values().map(|part| &*part.walls), &level.materials);
-        Geometry { level: level.into(), walls: walls.into(), changed }
+        self.edges = self.edges.updated(&level, &walls.bvh, &changed).into();
+        Geometry { level: level.into(), walls: walls.into(), edges: self.edges.clone(), changed }
     }
 
     fn build(&mut self, from: Posed) -> Built {

@@ -85,7 +85,6 @@ impl Source {
     pub fn disturb(&mut self, changed: &[Bounds]) {
         let here = Bounds::of([self.body.place.position]);
         self.body.disturb(changed.iter().any(|changed| changed.gap_to(here) < NEARBY));
-        self.direct = DirectMemory::default();
     }
 
     pub fn renumber(&mut self, renumbering: &[u32]) {

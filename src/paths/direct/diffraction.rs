@@ -112,7 +112,7 @@ fn nepers(probe: &Probe, screen: &Screen) -> Energy {
     let Probe { space, edges, .. } = probe;
     probe.charge(32);
     let (girth, through) = screen.wedge.map_or((f32::INFINITY, Energy::ZERO), |wedge| {
-        let material = space.level.material_of[probe.wedge(wedge).triangle as usize];
+        let material = probe.wedge(wedge).material;
         (edges.girth(wedge, &space.walls.bvh), space.level.materials[material as usize].transmission)
     });
     let (far_side, joined) = ((girth * screen.scale - screen.depth).max(screen.depth), 1.0 - parted(screen.depth));

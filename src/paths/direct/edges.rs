@@ -8,16 +8,22 @@ use obvhs::bvh2::builder::build_bvh2;
 use obvhs::{BvhBuildParams, aabb::Aabb};
 
 use super::wedge::{STANDOFF, Wedge, find_wedges};
-use crate::geometry::{Bvh, Triangle};
+use crate::geometry::{Bounds, Bvh, Triangle};
+use crate::scene::Level;
 
 /// The most steps in one walk of the tree: some thousands of wedges, and about a tenth of a millisecond.
 pub const MOST_STEPS: usize = 20_000;
 /// Metres. The radii of the loops that are tried round an obstacle. A stouter one counts as a wall.
 const LOOPS: [f32; 7] = [0.05, 0.1, 0.18, 0.3, 0.45, 0.7, 1.1];
+/// Metres from an edge within which a change can alter its girth: the widest loop's diameter.
+const GIRTH_REACH: f32 = 2.2;
+/// So many changed wedges are never worth making one tree of all again.
+const FEW: usize = 512;
 /// The mean width of a square over its diagonal.
 const MEAN_WIDTH: f32 = 0.9;
 
 /// Boxes in depth-first order, so that a walk needs no stack.
+#[derive(Clone)]
 struct Branch {
     centre: Vec3A,
     half: Vec3A,
@@ -27,58 +33,104 @@ struct Branch {
     wedges: std::ops::Range<u32>,
 }
 
+/// The edges of a level that sound can bend round.
+#[derive(Clone, Default)]
 pub struct Edges {
-    pub wedges: Vec<Wedge>,
+    /// Counts the changes to the level.
+    pub(super) edition: u32,
+    /// A wedge that a change has removed keeps its place, with no length.
+    pub(super) wedges: Vec<Wedge>,
+    /// Two trees, one after the other: of the level as it was, and of what has changed since.
     branches: Vec<Branch>,
+    /// How many branches and wedges are the first tree's.
+    settled: (usize, usize),
     /// Measured when first asked for, as few edges ever are.
     girths: Vec<OnceLock<f32>>,
 }
 
 impl Edges {
-    pub fn new(triangles: &[Triangle], bvh: &Bvh) -> Self {
-        let found = find_wedges(triangles, bvh);
-        let girths = found.iter().map(|_| OnceLock::new()).collect();
-        let mut edges = Self { wedges: Vec::new(), branches: Vec::new(), girths };
-        if found.is_empty() {
-            return edges;
+    /// Finds them. `bvh` is the tree of the level's triangles.
+    pub fn new(level: &Level, bvh: &Bvh) -> Self {
+        Self::of(&find_wedges(level, bvh, 0..level.triangles.len() as u32))
+    }
+
+    fn of(wedges: &[Wedge]) -> Self {
+        let mut edges = Self::default();
+        edges.plant(wedges);
+        Self { settled: (edges.branches.len(), edges.wedges.len()), ..edges }
+    }
+
+    /// Those of an edited level, found afresh only within boxes that hold every triangle added or removed.
+    /// The materials that stay must have kept their indices.
+    pub fn updated(&self, level: &Level, bvh: &Bvh, changed: &[Bounds]) -> Self {
+        let (mut edges, mut triangles) = (self.clone(), Vec::new());
+        for &region in changed {
+            bvh.near(region.grown(2.0 * STANDOFF), |triangle| triangles.push(triangle));
+            let (middle, half) = (Vec3A::from(region.centre()), Vec3A::from(0.5 * region.size()) + GIRTH_REACH);
+            let enters = |centre: Vec3A, size: Vec3A| (centre - middle).abs().cmple(half + size).all();
+            self.walk(usize::MAX, enters, |index, wedge| {
+                edges.girths[index as usize] = OnceLock::new();
+                if wedge.bounds().overlaps(region) {
+                    edges.wedges[index as usize].length = 0.0;
+                }
+            });
         }
-        let boxes: Vec<Aabb> = (found.iter())
-            .map(|wedge| Aabb::from_points(&[wedge.start, wedge.point(wedge.length)].map(Into::into)))
-            .map(|Aabb { min, max }| Aabb::new(min - STANDOFF, max + STANDOFF))
-            .collect();
+        triangles.sort_unstable();
+        triangles.dedup();
+        let mut newer = find_wedges(level, bvh, triangles.into_iter());
+        newer.retain(|wedge| changed.iter().any(|&region| wedge.bounds().overlaps(region)));
+        let replant = newer.len() + self.wedges.len() - self.settled.1 > self.settled.1 / 2 + FEW;
+        newer.extend(edges.wedges.drain(if replant { 0 } else { self.settled.1 }..).filter(|old| old.length > 0.0));
+        if replant {
+            edges = Self::of(&newer);
+        } else {
+            edges.branches.truncate(self.settled.0);
+            edges.girths.truncate(self.settled.1);
+            edges.plant(&newer);
+        }
+        Self { edition: self.edition.wrapping_add(1), ..edges }
+    }
+
+    /// Appends a tree of some wedges.
+    fn plant(&mut self, found: &[Wedge]) {
+        if found.is_empty() {
+            return;
+        }
+        self.girths.resize(self.wedges.len() + found.len(), OnceLock::new());
+        let boxes: Vec<Aabb> =
+            found.iter().map(Wedge::bounds).map(|bounds| Aabb::new(bounds.min.into(), bounds.max.into())).collect();
         let settings = BvhBuildParams { max_prims_per_leaf: 4, ..BvhBuildParams::fast_build() };
         let tree = build_bvh2(&boxes, settings, &mut Duration::default());
         let mut waiting: Vec<(usize, Option<usize>)> = vec![(0, None)];
         while let Some((index, entered)) = waiting.pop() {
             if let Some(branch) = entered {
-                edges.branches[branch].after = edges.branches.len() as u32;
+                self.branches[branch].after = self.branches.len() as u32;
                 continue;
             }
-            let (node, start) = (&tree.nodes[index], edges.wedges.len() as u32);
+            let (node, start) = (&tree.nodes[index], self.wedges.len() as u32);
             let (first, Aabb { min, max }) = (node.first_index as usize, *node.aabb());
-            waiting.push((index, Some(edges.branches.len())));
+            waiting.push((index, Some(self.branches.len())));
             if node.is_leaf() {
                 let members = &tree.primitive_indices[first..][..node.prim_count as usize];
-                edges.wedges.extend(members.iter().map(|&member| found[member as usize]));
+                self.wedges.extend(members.iter().map(|&member| found[member as usize]));
             } else {
                 waiting.extend([(first + 1, None), (first, None)]);
             }
-            let wedges = start..edges.wedges.len() as u32;
-            edges.branches.push(Branch { centre: 0.5 * (min + max), half: 0.5 * (max - min), after: 0, wedges });
+            let wedges = start..self.wedges.len() as u32;
+            self.branches.push(Branch { centre: 0.5 * (min + max), half: 0.5 * (max - min), after: 0, wedges });
         }
-        edges
     }
 
     /// Visits the wedges in boxes that pass a test of their centre and half size. Returns the steps taken, and stops
-    /// once they pass [`MOST_STEPS`].
+    /// once they pass `most`.
     #[inline(always)]
-    fn walk(&self, enters: impl Fn(Vec3A, Vec3A) -> bool, mut visit: impl FnMut(u32, &Wedge)) -> usize {
+    fn walk(&self, most: usize, enters: impl Fn(Vec3A, Vec3A) -> bool, mut visit: impl FnMut(u32, &Wedge)) -> usize {
         let (mut index, mut steps) = (0, 0);
-        while let Some(branch) = self.branches.get(index).filter(|_| steps <= MOST_STEPS) {
+        while let Some(branch) = self.branches.get(index).filter(|_| steps <= most) {
             steps += 1;
             if enters(branch.centre, branch.half) {
                 steps += 4 * branch.wedges.len();
-                for wedge in branch.wedges.clone() {
+                for wedge in branch.wedges.clone().filter(|&wedge| self.wedges[wedge as usize].length > 0.0) {
                     visit(wedge, &self.wedges[wedge as usize]);
                 }
                 index += 1;
@@ -91,7 +143,7 @@ impl Edges {
 
     /// Visits the wedges within some radius of a segment, and some beyond. Returns the steps taken.
     #[inline]
-    pub fn near(&self, from: Vec3, to: Vec3, radius: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
+    pub(super) fn near(&self, from: Vec3, to: Vec3, radius: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
         use glam::Vec3Swizzles;
         let (middle, arm) = (Vec3A::from(0.5 * (from + to)), Vec3A::from(0.5 * (to - from)));
         let (reach, sweep) = (arm.abs(), arm.abs() + radius);
@@ -101,13 +153,13 @@ impl Edges {
             let (gap, room) = (centre - middle, half.yzx() * reach.zxy() + half.zxy() * reach.yzx() + slack);
             (gap.abs().cmple(half + sweep) & gap.cross(arm).abs().cmple(room)).all()
         };
-        self.walk(enters, visit)
+        self.walk(MOST_STEPS, enters, visit)
     }
 
     /// Visits the wedges that a way of some length between two points could touch, and some more. Returns the steps
     /// taken.
     #[inline]
-    pub fn within_reach(&self, from: Vec3, to: Vec3, length: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
+    pub(super) fn within_reach(&self, from: Vec3, to: Vec3, length: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
         let (from, to) = (Vec3A::from(from), Vec3A::from(to));
         // The way's length is convex in the point that it touches, so its tangent plane bounds it over a box.
         let enters = |centre: Vec3A, half: Vec3A| {
@@ -115,12 +167,12 @@ impl Edges {
             let (before, after) = (back.length() + 1e-6, on.length() + 1e-6);
             before + after - half.dot((back / before + on / after).abs()) < length
         };
-        self.walk(enters, visit)
+        self.walk(MOST_STEPS, enters, visit)
     }
 
     /// Visits the wedges that pierce a triangle, with the place along each and the weights there of the last two
     /// corners. Returns the steps taken.
-    pub fn piercing(&self, [a, b, c]: Triangle, mut visit: impl FnMut(u32, f32, [f32; 2])) -> usize {
+    pub(super) fn piercing(&self, [a, b, c]: Triangle, mut visit: impl FnMut(u32, f32, [f32; 2])) -> usize {
         let normal = (b - a).cross(c - a);
         let duals = [(c - a).cross(normal), normal.cross(b - a)].map(|dual| dual / normal.length_squared());
         let (low, high) = (Vec3A::from(a.min(b).min(c)), Vec3A::from(a.max(b).max(c)));
@@ -133,7 +185,7 @@ impl Edges {
                 && gap.dot(v) + half.dot(v.abs()) >= 0.0
                 && gap.dot(u + v) - half.dot((u + v).abs()) <= 1.0
         };
-        self.walk(enters, |index, wedge| {
+        self.walk(MOST_STEPS, enters, |index, wedge| {
             let at = normal.dot(a - wedge.start) / normal.dot(wedge.along);
             if (-0.25 * STANDOFF..=wedge.length + 0.25 * STANDOFF).contains(&at) {
                 let [u, v] = duals.map(|dual| dual.dot(wedge.point(at) - a));
@@ -145,7 +197,7 @@ impl Edges {
     }
 
     /// The width of the obstacle that a wedge belongs to, or infinity if there isn't air all round it.
-    pub fn girth(&self, index: u32, bvh: &Bvh) -> f32 {
+    pub(super) fn girth(&self, index: u32, bvh: &Bvh) -> f32 {
         *self.girths[index as usize].get_or_init(|| {
             let wedge = &self.wedges[index as usize];
             let (edge, across) = (wedge.point(0.5 * wedge.length), wedge.along.cross(wedge.out));

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use glam::Vec3;
 
 use super::Place;
-use super::graph::{Graph, way_round};
+use super::graph::{Graph, Waypoint, way_round};
 use super::probe::{Knot, Probe, length};
 
 /// Metres by which a second way may be longer than the first. Waypoints are off the taut string, so it is generous.
@@ -34,6 +34,8 @@ const NO_WAY: Way = Way { length: f32::INFINITY, exit: NONE, parent: NONE, link:
 pub struct Flood {
     /// Where the listener was.
     pub root: Option<Place>,
+    /// By link, whether a change to the level has cut it. It is empty until there is a change.
+    pub blocked: Vec<bool>,
     /// The strings from there to the waypoints that the search began at.
     starts: Vec<Vec<Knot>>,
     /// Two for each waypoint: the shortest, and the shortest that leaves by another portal.
@@ -70,7 +72,11 @@ impl Flood {
             for slot in [2 * waypoint, 2 * waypoint + 1] {
                 let way = self.ways[slot];
                 if way.length.to_bits() == bits && !std::mem::replace(&mut done[slot], true) {
-                    for (link, next) in (0..).zip(&graph.waypoints[waypoint].links) {
+                    let Waypoint { links, first_link, .. } = &graph.waypoints[waypoint];
+                    for (link, next) in (0..).zip(links) {
+                        if self.blocked.get(first_link + link as usize) == Some(&true) {
+                            continue;
+                        }
                         let onward = Way { length: way.length + next.length, parent: slot as u32, link, ..way };
                         self.offer(graph, next.to, onward, &mut queue);
                     }

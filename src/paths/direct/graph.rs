@@ -9,6 +9,10 @@ use super::probe::{Knot, Probe, length};
 use super::taut::tighten;
 use super::{Place, Space};
 use crate::cells::Portal;
+use crate::geometry::Bounds;
+
+/// A box that holds any level.
+pub const EVERYWHERE: Bounds = Bounds { min: Vec3::MIN, max: Vec3::MAX };
 
 /// Metres between the waypoints of a wide portal, at least.
 const SPACING: f32 = 2.5;
@@ -26,6 +30,8 @@ pub struct Waypoint {
     /// The portal that it is in.
     pub portal: Option<u32>,
     pub links: Vec<Link>,
+    /// How many links the waypoints before it have.
+    pub first_link: usize,
 }
 
 pub struct Link {
@@ -35,15 +41,20 @@ pub struct Link {
     pub bends: Box<[Knot]>,
 }
 
+/// The ways from portal to portal through a level's cells.
 pub struct Graph {
-    pub waypoints: Vec<Waypoint>,
+    /// That of the edges that it was made with.
+    pub(super) edition: u32,
+    pub(super) waypoints: Vec<Waypoint>,
     /// By cell.
     members: Vec<Vec<u32>>,
 }
 
 impl Graph {
+    /// Links the portals of each cell.
     pub fn new(space: Space, edges: &Edges) -> Self {
-        let mut graph = Self { waypoints: Vec::new(), members: vec![Vec::new(); space.cells.cells.len()] };
+        let mut graph =
+            Self { edition: edges.edition, waypoints: Vec::new(), members: vec![Vec::new(); space.cells.cells.len()] };
         for (index, portal) in (0..).zip(&space.cells.portals) {
             for position in spread_over(portal) {
                 graph.add(position, Some(index), &portal.cells.map(|cell| cell.0));
@@ -61,15 +72,33 @@ impl Graph {
                 bends: bends.iter().rev().copied().collect(),
             });
         }
+        let mut count = 0;
+        for waypoint in &mut graph.waypoints {
+            waypoint.first_link = count;
+            count += waypoint.links.len();
+        }
         graph
+    }
+
+    /// Tests again the links that changes within a box may have blocked or freed.
+    pub(super) fn retest(&self, probe: &Probe, changed: Bounds, blocked: &mut Vec<bool>) {
+        blocked.resize(self.waypoints.last().map_or(0, |last| last.first_link + last.links.len()), false);
+        let links = self.waypoints.iter().flat_map(|from| from.links.iter().map(move |link| (from.position, link)));
+        for ((from, link), blocked) in links.zip(blocked) {
+            let string =
+                [from].into_iter().chain(link.bends.iter().map(|bend| bend.air)).chain([self.knot(link.to).air]);
+            if Bounds::of(string.clone()).overlaps(changed) {
+                *blocked = !probe.is_still_clear(string, if *blocked { EVERYWHERE } else { changed });
+            }
+        }
     }
 
     fn add(&mut self, position: Vec3, portal: Option<u32>, cells: &[u32]) {
         cells.iter().for_each(|&cell| self.members[cell as usize].push(self.waypoints.len() as u32));
-        self.waypoints.push(Waypoint { position, portal, links: Vec::new() });
+        self.waypoints.push(Waypoint { position, portal, links: Vec::new(), first_link: 0 });
     }
 
-    pub fn knot(&self, waypoint: u32) -> Knot {
+    pub(super) fn knot(&self, waypoint: u32) -> Knot {
         Knot::free(self.waypoints[waypoint as usize].position)
     }
 
@@ -84,7 +113,7 @@ impl Graph {
     }
 
     /// The waypoints that a place is likeliest to see, nearest first.
-    pub fn around(&self, probe: &Probe, place: Place) -> Vec<u32> {
+    pub(super) fn around(&self, probe: &Probe, place: Place) -> Vec<u32> {
         let all = || (0..self.waypoints.len() as u32).collect();
         let members: Vec<u32> = place.cell.map_or_else(all, |cell| self.members[cell.0 as usize].clone());
         probe.charge(members.len());

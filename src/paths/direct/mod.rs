@@ -14,17 +14,21 @@ mod taut;
 mod transmission;
 mod wedge;
 
+use std::sync::Arc;
+
 use glam::Vec3;
 
 use crate::cells::{CellId, Cells};
+use crate::geometry::Bounds;
 use crate::scene::Level;
 use crate::snapshot::Arrival;
 use crate::trace::Walls;
 use blend::{Tap, blend, sift};
 use detour::{Limits, detours, window};
-use edges::Edges;
+pub use edges::Edges;
 use flood::Flood;
-use graph::Graph;
+use graph::EVERYWHERE;
+pub use graph::Graph;
 use probe::{Knot, Probe, length};
 use taut::{cut_short, tighten};
 
@@ -80,6 +84,8 @@ pub struct DirectMemory {
     claim: f32,
     /// Whether the last search was for the likeliest way only.
     hasty: bool,
+    /// The router's count at the last update.
+    edits: u32,
 }
 
 /// The standing of one kind of work, which is done on credit and paid off before it is done again.
@@ -128,16 +134,46 @@ impl DirectMemory {
 /// A level's edges, and the ways from the listener to every cell.
 pub struct Router {
     listener: Place,
-    edges: Edges,
-    graph: Graph,
+    edges: Arc<Edges>,
+    graph: Arc<Graph>,
     flood: Flood,
+    /// Round the latest change to the level.
+    changed: Bounds,
+    /// Counts the calls to [`Self::edit`].
+    edits: u32,
 }
 
 impl Router {
     /// Prepares for a level. Call [`Self::listen`] before [`Self::find`].
     pub fn new(space: Space) -> Self {
-        let edges = Edges::new(&space.level.triangles, &space.walls.bvh);
-        Self { listener: Place::default(), graph: Graph::new(space, &edges), edges, flood: Flood::default() }
+        let edges = Edges::new(space.level, &space.walls.bvh);
+        let graph = Graph::new(space, &edges);
+        Self::with(edges.into(), graph.into())
+    }
+
+    /// With a level's edges and graph already made.
+    pub fn with(edges: Arc<Edges>, graph: Arc<Graph>) -> Self {
+        Self { listener: Place::default(), edges, graph, flood: Flood::default(), changed: Bounds::EMPTY, edits: 0 }
+    }
+
+    /// Takes in a change to the level within some boxes, or new cells. `edges` must be those of the walls as they
+    /// now are, while `graph` is that of the cells, which may lag. Call [`Self::listen`] before [`Self::find`].
+    pub fn edit(&mut self, space: Space, edges: &Arc<Edges>, graph: &Arc<Graph>, changed: &[Bounds]) {
+        let probe = Probe::new(space, edges);
+        if edges.edition != self.edges.edition {
+            self.changed =
+                changed.iter().copied().fold(Bounds::EMPTY, Bounds::union).grown(space.walls.bvh.clearance());
+        }
+        if Arc::ptr_eq(graph, &self.graph) {
+            graph.retest(&probe, self.changed, &mut self.flood.blocked);
+        } else {
+            self.flood.blocked.clear();
+            if graph.edition != edges.edition {
+                graph.retest(&probe, EVERYWHERE, &mut self.flood.blocked);
+            }
+        }
+        (self.edges, self.graph, self.flood.root) = (edges.clone(), graph.clone(), None);
+        self.edits = self.edits.wrapping_add(1);
     }
 
     /// Moves the listener.
@@ -166,9 +202,19 @@ impl Router {
     ) {
         let ends @ [listener, position] = [self.listener.position, source.position];
         let before = memory.ends.replace(ends);
-        let moved = before.map_or(f32::INFINITY, |before| before[0].distance(listener) + before[1].distance(position));
+        let mut moved =
+            before.map_or(f32::INFINITY, |before| before[0].distance(listener) + before[1].distance(position));
         if moved > 0.0 {
             memory.taps.iter_mut().for_each(|tap| tap.follow(listener, position));
+        }
+        let (probe, had) = (Probe::new(space, &self.edges), memory.strings.first().map(Vec::len));
+        let mut cut = false;
+        if memory.edits != self.edits {
+            let changed = if memory.edits.wrapping_add(1) == self.edits { self.changed } else { EVERYWHERE };
+            let count = memory.strings.len();
+            memory.strings.retain(|string| probe.is_still_clear(string.iter().map(|knot| knot.air), changed));
+            // A way that is cut can't wait its turn, but one that may have opened can.
+            (memory.edits, cut, moved) = (self.edits, memory.strings.len() < count, moved + 2.0 * SEARCH_STALE);
         }
         // Once all is still, one more search leaves the source as a new one would be.
         let thorough = effort >= THOROUGH;
@@ -180,9 +226,7 @@ impl Router {
             0.0
         };
         let search = memory.searching.is_due(0.5 * effort, moved, tolerance);
-        if memory.mending.is_due(0.5 * effort, moved, 0.0) || search {
-            let probe = Probe::new(space, &self.edges);
-            let had = memory.strings.first().map(Vec::len);
+        if memory.mending.is_due(0.5 * effort, moved, 0.0) || search || cut {
             memory.strings.retain_mut(|string| mend(&probe, string, ends));
             sift(&probe, &mut memory.strings, MOST_WAYS);
             let mending = probe.spent();
@@ -217,6 +261,7 @@ impl Router {
         }
         let add = |strings: &mut Vec<Vec<Knot>>, found: Vec<Vec<Knot>>| {
             strings.extend(found.into_iter().map(|mut string| {
+                string.iter_mut().for_each(|knot| *knot = probe.renewed(*knot));
                 cut_short(probe, &mut string);
                 tighten(probe, &mut string);
                 string
@@ -247,6 +292,7 @@ impl Router {
 
 /// Moves a string's ends and pulls it taut again. Says whether it is still clear.
 fn mend(probe: &Probe, string: &mut Vec<Knot>, ends: [Vec3; 2]) -> bool {
+    string.iter_mut().for_each(|knot| *knot = probe.renewed(*knot));
     for end in ends.map(Knot::free) {
         if end != string[0] {
             if probe.sees(end.air, string[1].air) {

@@ -7,6 +7,7 @@ use glam::Vec3;
 use super::Space;
 use super::edges::Edges;
 use super::wedge::{STANDOFF, Wedge};
+use crate::geometry::Bounds;
 
 /// Steps through the tree of wedges that take about as long as a ray.
 const STEPS_PER_RAY: usize = 32;
@@ -70,6 +71,21 @@ impl<'a> Probe<'a> {
 
     pub fn wedge(&self, index: u32) -> &'a Wedge {
         &self.edges.wedges[index as usize]
+    }
+
+    /// A knot from before the level changed, left in mid-air if its wedge has gone.
+    pub fn renewed(&self, old: Knot) -> Knot {
+        let is_there = |wedge: &Wedge| wedge.length > 0.0 && wedge.point(old.at) == old.point;
+        match old.wedge {
+            Some(index) if !self.edges.wedges.get(index as usize).is_some_and(is_there) => Knot::free(old.air),
+            _ => old,
+        }
+    }
+
+    /// Whether a string that was clear still is, after changes within a box.
+    pub fn is_still_clear(&self, string: impl Iterator<Item = Vec3> + Clone, changed: Bounds) -> bool {
+        let mut legs = string.clone().zip(string.skip(1));
+        legs.all(|(from, to)| !Bounds::of([from, to]).overlaps(changed) || self.sees(from, to))
     }
 
     /// A bend on a wedge, as near to `at` as it can be.

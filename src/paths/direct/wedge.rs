@@ -6,6 +6,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use crate::geometry::{Bounds, Bvh, Triangle, area_vector};
+use crate::scene::Level;
 
 /// Metres from an edge at which rays pass it. A crack narrower than this is no way through.
 pub const STANDOFF: f32 = 0.012;
@@ -27,11 +28,16 @@ pub struct Wedge {
     pub out: Vec3,
     /// Of its two faces, pointing into the air. They are opposite at the rim of a sheet.
     pub normals: [Vec3; 2],
-    /// One that it is an edge of.
-    pub triangle: u32,
+    /// That of one of its faces.
+    pub material: u32,
 }
 
 impl Wedge {
+    /// The box round the edge and the air that rays pass it by.
+    pub fn bounds(&self) -> Bounds {
+        Bounds::of([self.start, self.point(self.length)]).grown(STANDOFF)
+    }
+
     #[inline(always)]
     pub fn point(&self, at: f32) -> Vec3 {
         self.start + self.along * at
@@ -74,20 +80,21 @@ impl Wedge {
     }
 }
 
-/// All the wedges of a level. Faces may be doubled, wound either way, or buried in each other.
-pub fn find_wedges(triangles: &[Triangle], bvh: &Bvh) -> Vec<Wedge> {
+/// The wedges on some of a level's triangles. Faces may be doubled, wound either way, or buried in each other.
+pub fn find_wedges(level: &Level, bvh: &Bvh, chosen: impl Iterator<Item = u32>) -> Vec<Wedge> {
+    let triangles = &level.triangles;
     // Adding zero makes the two zeros one.
     let key = |corner: Vec3| (corner + 0.0).to_array().map(f32::to_bits);
-    let mut sides: Vec<([[u32; 3]; 2], u32)> = (0u32..)
-        .zip(triangles)
-        .flat_map(|(index, &[a, b, c])| [(a, b), (b, c), (c, a)].map(|(a, b)| (key(a), key(b), index)))
+    let mut sides: Vec<([[u32; 3]; 2], u32)> = chosen
+        .map(|index| (index, triangles[index as usize]))
+        .flat_map(|(index, [a, b, c])| [(a, b), (b, c), (c, a)].map(|(a, b)| (key(a), key(b), index)))
         .map(|(a, b, index)| ([a.min(b), a.max(b)], index))
         .collect();
     sides.par_sort_unstable();
     (sides.par_chunk_by(|a, b| a.0 == b.0))
         .flat_map_iter(|shared| {
             let [start, end] = shared[0].0.map(|bits| Vec3::from_array(bits.map(f32::from_bits)));
-            let edge = Edge::new(start, end, shared[0].1);
+            let edge = Edge::new(start, end, level.material_of[shared[0].1 as usize]);
             edge.map_or(Vec::new(), |edge| edge.wedges(shared.iter().map(|side| side.1), triangles, bvh))
         })
         .collect()
@@ -99,7 +106,7 @@ struct Edge {
     along: Vec3,
     length: f32,
     axes: (Vec3, Vec3),
-    triangle: u32,
+    material: u32,
 }
 
 /// A face that leaves a stretch of an edge at some angle.
@@ -109,11 +116,11 @@ struct Fin {
 }
 
 impl Edge {
-    fn new(start: Vec3, end: Vec3, triangle: u32) -> Option<Self> {
+    fn new(start: Vec3, end: Vec3, material: u32) -> Option<Self> {
         let (along, length) = (end - start).normalize_and_length();
         (length > SHORTEST).then(|| {
             let across = along.any_orthonormal_vector();
-            Self { start, along, length, axes: (across, along.cross(across)), triangle }
+            Self { start, along, length, axes: (across, along.cross(across)), material }
         })
     }
 
@@ -137,7 +144,7 @@ impl Edge {
                 length: cut[1] - cut[0],
                 out: toward(0.5 * span),
                 normals: [toward(0.5 * PI), toward(span - 0.5 * PI)],
-                triangle: self.triangle,
+                material: self.material,
             })
         });
         stretches.collect()
