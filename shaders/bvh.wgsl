@@ -2,6 +2,10 @@
 
 const FAR = 3.0e38;
 
+// The children that wait, each with the bits of the distance at which the ray enters it. As a local, WGSL would
+// zero it for every cast.
+var<private> stack: array<vec2u, STACK>;
+
 struct Contact {
     // The ray's reach, if it hit nothing.
     distance: f32,
@@ -18,8 +22,6 @@ fn cast_ray(root: u32, origin: vec3f, direction: vec3f, reach: f32, first_found:
     let near = select(vec3u(0, 2, 4), vec3u(6, 8, 10), backward);
     let far = select(vec3u(6, 8, 10), vec3u(0, 2, 4), backward);
 
-    // A waiting child, and the bits of the distance at which the ray enters it.
-    var stack: array<vec2u, STACK>;
     stack[0] = vec2u(root, 0);
     var height = 1u;
     var contact = Contact(reach, NOWHERE);

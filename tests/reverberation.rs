@@ -17,7 +17,7 @@ fn a_lossless_room_keeps_its_energy() {
         let heard = hear(two_rooms(Material::uniform(0.0, scattering)), HERE, THERE);
         // The 4π that a source emits fills the volume evenly, and passes a point at the speed of sound.
         let volume = 12.0 * 3.0 * 5.0 - 0.2 * (15.0 - 2.1);
-        for bin in [14, 16, 18] {
+        for bin in [20, 22, 24] {
             let rate = heard.reverberation.envelope[bin][3] / (bin_start(bin + 1).0 - bin_start(bin).0);
             assert_near(decibels(rate), decibels(4.0 * std::f32::consts::PI * SOUND_SPEED / volume), 0.4);
         }

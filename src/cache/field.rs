@@ -25,7 +25,9 @@ const MOST_KEPT: f32 = 0.975;
 const QUIET: f32 = 2.5e-6;
 /// The walkers thin out as this power of their energy: enough are left to measure a decay of 40 dB.
 const THINNING: f32 = 0.4;
-/// The walk ends when fewer than this many are due.
+/// The walk ends when this share of its score is left.
+const FAINTEST: f32 = 1e-6;
+/// Until then it has at least this many walkers.
 const FEWEST_WALKERS: f32 = 24.0;
 /// The most that one walker becomes at one hop.
 const MOST_COPIES: f32 = 16.0;
@@ -104,7 +106,7 @@ impl Field {
             tallies: vec![Tally::default(); cache.regions.len()],
             weight: 1.0,
             total: 0.0,
-            hops_per_walker: 16.0,
+            hops_per_walker: 10.0,
             random: 0,
             walkers: Vec::new(),
             children: Vec::new(),
@@ -160,20 +162,21 @@ impl Field {
     fn walk(&mut self, cache: &Cache, budget: f32) {
         let start = budget / self.hops_per_walker;
         let (mut hops, mut most_score, mut wanted) = (0.0, 0.0f32, 0.0);
-        loop {
+        for generation in 0.. {
             let score = self.deposit(cache);
             most_score = most_score.max(score);
-            let due = start * (score / most_score).powf(THINNING);
-            if score <= 0.0 || due < FEWEST_WALKERS || hops > 3.0 * budget {
+            if score <= FAINTEST * most_score {
                 break;
             }
+            // Later bins are longer, so fewer walkers fill them as well.
+            let due = start * (score / most_score).powf(THINNING) / (1.0 + generation as f32 / 24.0);
             // A walk that outlasts the last one's estimate thins out faster, to stay near its budget.
-            let count = due * (2.0 - hops / budget).clamp(0.1, 1.0);
+            let count = (due * (budget / hops).min(1.0).powi(4)).max(FEWEST_WALKERS);
             self.choose(count / score);
             self.hop(&cache.links);
             (hops, wanted) = (hops + count, wanted + due);
         }
-        self.hops_per_walker = (wanted / start).clamp(2.0, budget / (4.0 * FEWEST_WALKERS) + 2.0);
+        self.hops_per_walker = (wanted / start).max(2.0);
     }
 
     /// Leaves each walker's energy where it stands, scores it, and returns the sum of the scores.

@@ -44,6 +44,12 @@ enum Command {
 
 pub fn run() -> ExitCode {
     let Arguments { command, threads } = Arguments::parse();
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // Mesa's device-select layer would look for Wayland, and print an error that means nothing here.
+        // SAFETY: no other thread has been started.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
     let filter = EnvFilter::try_from_env("NEXTROOM_LOG").unwrap_or_else(|_| "nextroom=info".into());
     let logs =
         tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_ansi(io::stderr().is_terminal());

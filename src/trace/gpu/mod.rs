@@ -16,7 +16,7 @@ use super::{Batch, World};
 
 /// Jobs in one dispatch. The game draws on the same GPU, so a larger batch goes as several.
 const MOST_JOBS: usize = 1 << 17;
-/// A dispatch that takes this long has hung. Software adapters need seconds for a full one.
+/// A dispatch that takes this long has hung. A software adapter on a busy machine may need seconds.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// One thread's buffers on a device.
@@ -57,7 +57,8 @@ impl Gpu {
         let Device { device, queue, .. } = &*self.device;
         batch.hits.clear();
         batch.image_hits.clear();
-        let (mut ray_chunks, mut image_chunks) = (batch.rays.chunks(MOST_JOBS), batch.images.chunks(MOST_JOBS));
+        let jobs = if self.device.software { MOST_JOBS / 16 } else { MOST_JOBS };
+        let (mut ray_chunks, mut image_chunks) = (batch.rays.chunks(jobs), batch.images.chunks(jobs));
         loop {
             self.device.check()?;
             let (rays, images) = (ray_chunks.next().unwrap_or_default(), image_chunks.next().unwrap_or_default());
