@@ -128,6 +128,25 @@ fn the_middle_of_a_doorway_takes_nothing_from_the_treble() {
 }
 
 #[test]
+fn a_doorway_beside_the_line_takes_next_to_nothing_from_the_treble() {
+    let blocks =
+        [([0.0; 3], [6.0, 3.0, 12.0]), ([3.0, 0.0, 0.0], [3.2, 3.0, 5.5]), ([3.0, 0.0, 6.5], [3.2, 3.0, 12.0])];
+    assert!(World::new(&blocks).loss(vec3(2.8, 1.5, 1.0), vec3(2.8, 1.5, 11.0), MIDDLE).abs() < 0.5);
+}
+
+#[test]
+fn a_gap_passes_less_as_it_narrows_and_a_crack_next_to_nothing() {
+    let loss = |gap: f32| {
+        let halves = [([6.0, 0.0, 0.0], [6.0, 3.0, 2.5 - 0.5 * gap]), ([6.0, 0.0, 2.5 + 0.5 * gap], [6.0, 3.0, 5.0])];
+        World::new(&[TWO_ROOMS[0], halves[0], halves[1]]).loss(vec3(3.0, 1.5, 2.5), vec3(9.0, 1.5, 2.5), MIDDLE)
+    };
+    let losses = [0.8, 0.4, 0.2, 0.1, 0.05, 0.01].map(loss);
+    assert!(losses.is_sorted(), "{losses:?}");
+    // A slit much narrower than the Fresnel zone passes its width over the root of the wavelength times 1.5 m.
+    assert!((losses[5] + decibels(0.01 * 0.01 / (0.343 * 1.5))).abs() < 1.0, "{losses:?}");
+}
+
+#[test]
 fn nothing_passes_an_opaque_wall_however_thin() {
     for thickness in [0.0, 0.01, 1.0] {
         let mut world = World::new(&[TWO_ROOMS[0], ([6.0, 0.0, 0.0], [6.0 + thickness, 3.0, 5.0])]);

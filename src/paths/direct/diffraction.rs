@@ -4,6 +4,8 @@
 //! and zero as one turns into the other. Distances are taken along the whole string, so that nothing steps when
 //! another bend comes or goes.
 
+use std::f32::consts::SQRT_2;
+
 use glam::Vec3;
 
 use super::probe::{Knot, Probe, length};
@@ -15,6 +17,8 @@ const CLEAR: f32 = 1.0;
 /// Metres. The lit side's zone is no wider than if the nearer end were this far off, so that however far the ends
 /// are, 1 kHz passes whole through the middle of a doorway.
 const WIDEST_ZONE: f32 = 1.8;
+/// The Fresnel parameter below which a knife edge takes nothing.
+const ZONE_EDGE: f32 = -0.79;
 /// The most edges on the lit side that are tested with a ray, for each leg.
 const LIT_RAYS: usize = 8;
 /// The depth of a bend that takes about 20 dB at 1 kHz.
@@ -26,8 +30,15 @@ const MOST_TURNING: f32 = 4.0 * DEEP_BEND;
 const LEAST_SHARE: f32 = 0.01;
 /// Nepers of amplitude that the loss approaches and never passes, 130 dB, so that far sounds keep a direction.
 const MOST_LOSS: f32 = 15.0;
-/// How much further from its shadow a string counts as, for each metre that it stays above a nearly flat edge's face.
-const FLAT_RELIEF: f32 = 8.0;
+/// A string that runs along a face, and doesn't cross its plane, is hardly shadowed by the edge where the face ends.
+/// It is compared with the plane this many metres before and after the edge...
+const ALONG_FACE: f32 = 2.0;
+/// ...and each metre that it stays above counts for this many of clearance, by an opening in a wall and over a fold.
+const RELIEF: [f32; 2] = [2.0, 10.0];
+/// Metres. A wider gap between two edges is no slit, in any band.
+const WIDEST_SLIT: f32 = 1.1;
+/// Metres. Edges nearer together than this are one edge, doubled.
+const NO_GAP: f32 = 0.002;
 
 /// An edge's effect on a string.
 #[derive(Clone, Copy)]
@@ -39,9 +50,24 @@ struct Screen {
     /// The length of string before it over the length after it.
     odds: f32,
     wedge: Option<u32>,
+    /// Where it is nearest to the string.
+    point: Vec3,
+    /// The unit vector across the string from there into the open.
+    side: Vec3,
+    /// For an edge that the string passes, the line of sight that would show that it isn't behind a wall.
+    sight: Option<[Vec3; 2]>,
 }
 
 impl Screen {
+    fn is_there(&self, probe: &Probe) -> bool {
+        // To an edge that the string all but touches, a ray might start inside it.
+        self.sight.is_none_or(|[from, to]| from.distance(to) < 2.0 * STANDOFF || probe.sees(from, to))
+    }
+
+    fn girth(&self, probe: &Probe) -> f32 {
+        self.wedge.map_or(f32::INFINITY, |wedge| probe.edges.girth(wedge, &probe.space.walls.bvh))
+    }
+
     /// How far two edges are one obstacle, from 0 to 1: the squared correlation of the sideways offsets at the
     /// two of the paths that the Fresnel integral sums.
     fn overlap(&self, other: &Self) -> f32 {
@@ -69,57 +95,81 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
     // The bends round one rounded or thick corner add up to one deep bend.
     let together =
         |bend: &Screen| bends.iter().map(|other| bend.overlap(other) * other.depth.min(bend.depth)).sum::<f32>();
-    let mut screens: Vec<(Screen, Option<[Vec3; 2]>)> =
-        bends.iter().map(|bend| (Screen { depth: together(bend), ..*bend }, None)).collect();
+    let mut screens: Vec<Screen> = bends.iter().map(|bend| Screen { depth: together(bend), ..*bend }).collect();
     let turning: f32 = bends.iter().map(|bend| bend.depth.min(DEEP_BEND)).sum();
     let detail = ((MOST_TURNING - turning) / DEEP_BEND).clamp(0.0, 1.0);
-    let mut before = 0.0;
-    for leg in string.windows(2).filter(|_| detail > 0.0) {
-        passed(probe, [leg[0], leg[1]], before, total, &mut screens);
-        before += leg[0].point.distance(leg[1].point);
+    if detail > 0.0 {
+        (0..string.len() - 1).for_each(|leg| passed(probe, string, leg, total, &mut screens));
     }
-    screens.sort_by(|a, b| b.0.depth.total_cmp(&a.0.depth));
-    probe.charge(bends.len() * bends.len() + 4 * screens.len());
+    if screens.is_empty() {
+        return (Energy::ONE, 0.0);
+    }
+    screens.sort_by(|a, b| b.depth.total_cmp(&a.depth));
+    probe.charge(bends.len() * bends.len() + 8 * screens.len());
 
     let (mut counted, mut loss, mut rays) = (Vec::<Screen>::new(), Energy::ZERO, LIT_RAYS * (string.len() - 1));
-    for (screen, sight) in screens {
+    for screen in &screens {
         // Deeper edges on either side have already taken part of this one's loss.
         let at = counted.partition_point(|other| other.odds < screen.odds);
         let neighbours = [at.checked_sub(1).map(|at| &counted[at]), counted.get(at)];
         let share: f32 = neighbours.into_iter().flatten().map(|other| 1.0 - screen.overlap(other)).product();
-        if share < LEAST_SHARE {
+        if share < LEAST_SHARE || screen.sight.is_some() && (rays == 0 || screen.depth * per_wavelength(0) < ZONE_EDGE)
+        {
             continue;
         }
-        if let Some([from, to]) = sight {
-            let Some(left) = rays.checked_sub(1) else { break };
-            rays = left;
-            // An edge that the leg all but touches is there, and a ray might start inside it.
-            if from.distance(to) > 2.0 * STANDOFF && !probe.sees(from, to) {
-                continue;
-            }
+        rays -= usize::from(screen.sight.is_some());
+        if screen.is_there(probe) {
+            counted.insert(at, *screen);
+            loss += nepers(probe, screen) * if screen.sight.is_some() { share * detail } else { share };
         }
-        counted.insert(at, screen);
-        loss += nepers(probe, &screen) * if sight.is_some() { share * detail } else { share };
+    }
+    if let Some(width) = narrowest_slit(probe, &counted, &screens) {
+        // Through a slit the amplitude is its width over the root of two, of which one edge has taken a half.
+        loss += Energy::from_fn(|band| -(SQRT_2 * width * per_wavelength(band)).clamp(1e-3, 1.0).ln()) * detail;
     }
     let deepest = counted.iter().map(|screen| screen.depth).fold(0.0, f32::max);
     let limited = |loss: f32| loss / (1.0 + (loss / MOST_LOSS).powi(4)).sqrt().sqrt();
-    (if counted.is_empty() { Energy::ONE } else { Energy::from_fn(|band| (-2.0 * limited(loss[band])).exp()) }, deepest)
+    (Energy::from_fn(|band| (-2.0 * limited(loss[band])).exp()), deepest)
+}
+
+/// The width, in the units of depth, of the narrowest gap between two walls that a string passes through, such as
+/// that of a door ajar. Slats and railings don't count, since sound passes all their gaps.
+fn narrowest_slit(probe: &Probe, counted: &[Screen], all: &[Screen]) -> Option<f32> {
+    probe.charge(counted.len() * all.len() / 2);
+    let mut slits = Vec::new();
+    for (one, other) in counted.iter().flat_map(|one| all.iter().map(move |other| (one, other))) {
+        let (across, gap) = (other.point - one.point).normalize_and_length();
+        let Some((a, b)) = one.wedge.zip(other.wedge).map(|(a, b)| (probe.wedge(a), probe.wedge(b))) else { continue };
+        // Two edges of one solid face apart, and those of a corner converge.
+        let opposed = across.dot(a.out).min(-across.dot(b.out)) > 0.0;
+        let facing = 2.0 * across.dot(one.side).min(-across.dot(other.side)).min(a.along.dot(b.along).abs()) - 1.0;
+        if opposed && gap > NO_GAP && gap < facing * WIDEST_SLIT {
+            let scale = one.scale.max((2.0 / WIDEST_ZONE).sqrt());
+            slits.push((gap / facing * scale, one, other));
+        }
+    }
+    slits.retain(|(_, one, other)| one.girth(probe).is_infinite() && other.girth(probe).is_infinite());
+    slits.sort_by(|a, b| a.0.total_cmp(&b.0));
+    slits.into_iter().take(LIT_RAYS).find(|(.., other)| other.is_there(probe)).map(|(width, ..)| width)
+}
+
+/// What turns a depth into a band's Fresnel parameter.
+#[inline]
+fn per_wavelength(band: usize) -> f32 {
+    (BAND_CENTRES[band] / SOUND_SPEED).sqrt()
 }
 
 /// An edge's loss of amplitude by band. A narrow obstacle hides only a strip of the Fresnel zone, so what passes
 /// its far side is added, as is what passes through it.
 fn nepers(probe: &Probe, screen: &Screen) -> Energy {
-    let Probe { space, edges, .. } = probe;
     probe.charge(32);
-    let (girth, through) = screen.wedge.map_or((f32::INFINITY, Energy::ZERO), |wedge| {
-        let material = probe.wedge(wedge).material;
-        (edges.girth(wedge, &space.walls.bvh), space.level.materials[material as usize].transmission)
-    });
+    let material = screen.wedge.map(|wedge| &probe.space.level.materials[probe.wedge(wedge).material as usize]);
+    let (girth, through) = (screen.girth(probe), material.map_or(Energy::ZERO, |material| material.transmission));
     let (far_side, joined) = ((girth * screen.scale - screen.depth).max(screen.depth), 1.0 - parted(screen.depth));
     // Round a sharp bend the far side isn't a small step aside.
     let far_weight = (girth * screen.scale / screen.depth.max(1e-6)).min(1.0);
     Energy::from_fn(|band| {
-        let root = (BAND_CENTRES[band] / SOUND_SPEED).sqrt();
+        let root = per_wavelength(band);
         let round = (knife_edge(screen.depth * root) + far_weight * knife_edge(far_side * root)).min(1.0);
         -0.5 * (round * round + (1.0 - round * round) * through[band] * joined).ln()
     })
@@ -139,35 +189,56 @@ fn bends(string: &[Knot], total: f32) -> Vec<Screen> {
         before += leg;
         let (reach, odds) = zone(before, total);
         let depth = inward.distance(outward) * (2.0 * reach).sqrt();
-        Screen { depth, scale: (2.0 / reach).sqrt(), odds, wedge: knots[1].wedge }
+        let Knot { point, air, wedge, .. } = knots[1];
+        let side = (inward - outward + (air - point) * 0.01).normalize_or_zero();
+        Screen { depth, scale: (2.0 / reach).sqrt(), odds, wedge, point, side, sight: None }
     };
     string.windows(3).map(screen).collect()
 }
 
-/// Adds the edges that a leg passes near, each with the line of sight that would show that it is really there.
-fn passed(probe: &Probe, [from, to]: [Knot; 2], before: f32, total: f32, found: &mut Vec<(Screen, Option<[Vec3; 2]>)>) {
+/// The point some metres along a string, or the nearer end.
+fn point_at(string: &[Knot], mut along: f32) -> Vec3 {
+    for leg in string.windows(2) {
+        let span = leg[0].point.distance(leg[1].point);
+        if along < span {
+            return leg[0].point.lerp(leg[1].point, along.max(0.0) / span.max(1e-6));
+        }
+        along -= span;
+    }
+    string[string.len() - 1].point
+}
+
+/// Adds the edges that one of a string's legs passes near.
+fn passed(probe: &Probe, string: &[Knot], leg: usize, total: f32, found: &mut Vec<Screen>) {
+    let (from, to, before) = (string[leg], string[leg + 1], length(&string[..=leg]));
     let (heading, span) = (to.point - from.point).normalize_and_length();
     let steps = probe.edges.near(from.point, to.point, CLEAR, |index, wedge| {
         let (on_leg, on_edge) = nearest(from.point, heading, span, wedge);
-        let point = from.point + heading * on_leg;
-        let gap = point.distance_squared(wedge.point(on_edge));
-        if gap >= CLEAR * CLEAR || Some(index) == from.wedge || Some(index) == to.wedge {
+        let point = wedge.point(on_edge);
+        let gap = from.point + heading * on_leg - point;
+        if gap.length_squared() >= CLEAR * CLEAR || Some(index) == from.wedge || Some(index) == to.wedge {
             return;
         }
         let air = from.air.lerp(to.air, on_leg / span.max(1e-6));
-        if wedge.heights(air).iter().all(|&height| height < -STANDOFF) {
+        let (reach, odds) = zone(before + on_leg, total);
+        let depth_at = |clearance: f32| {
+            -clearance * (2.0 / reach.min(WIDEST_ZONE)).sqrt() / (1.0 - (clearance / CLEAR).powi(4)).max(1e-3)
+        };
+        let is_shadowed = |clearance: f32| depth_at(clearance) * per_wavelength(0) > ZONE_EDGE;
+        if wedge.heights(air).iter().all(|&height| height < -STANDOFF) || !is_shadowed(gap.length()) {
             return;
         }
-        // Gentle ground casts no shadow on a leg that stays above it.
-        let ([a0, a1], [b0, b1]) = (wedge.heights(from.point), wedge.heights(to.point));
+        let [a0, a1] = wedge.heights(point_at(string, before + on_leg - ALONG_FACE));
+        let [b0, b1] = wedge.heights(point_at(string, before + on_leg + ALONG_FACE));
+        let above = [a0.min(b0).max(0.0), a1.min(b1).max(0.0)];
         let flatness = wedge.normals[0].dot(wedge.normals[1]).max(0.0).powi(4);
-        let clearance = gap.sqrt() + FLAT_RELIEF * flatness * a0.min(b0).max(a1.min(b1)).max(0.0);
-        let (reach, odds) = zone(before + on_leg, total);
-        let depth = -clearance * (2.0 / reach.min(WIDEST_ZONE)).sqrt() / (1.0 - (clearance / CLEAR).powi(4));
-        if clearance < CLEAR && knife_edge(depth * (BAND_CENTRES[0] / SOUND_SPEED).sqrt()) < 1.0 {
-            let screen = Screen { depth, scale: (2.0 / reach).sqrt(), odds, wedge: Some(index) };
-            found.push((screen, Some([air, probe.knot(index, on_edge).air])));
-        }
+        // Near an end the zone is narrow, and relief would make its slope too steep.
+        let flush =
+            wedge.broad_face.map_or(0.0, |face| above[usize::from(face)]) * (reach / WIDEST_ZONE).min(1.0).powi(2);
+        let depth = depth_at(gap.length() + RELIEF[0] * flush + RELIEF[1] * flatness * above[0].max(above[1]));
+        let (scale, side) = ((2.0 / reach).sqrt(), (gap + wedge.out * 1e-4).normalize_or_zero());
+        let sight = Some([air, probe.knot(index, on_edge).air]);
+        found.push(Screen { depth, scale, odds, wedge: Some(index), point, side, sight });
     });
     probe.charge(steps);
 }

@@ -36,6 +36,10 @@ use taut::{cut_short, tighten};
 const FLOOD_STALE: f32 = 0.4;
 /// Metres that source and listener move between them before other ways are looked for.
 const SEARCH_STALE: f32 = 0.1;
+/// The work, in rays, after which an edge search gives up: for a source with little effort, and with enough.
+const SEARCH_RAYS: [usize; 2] = [50, 250];
+/// The share of a source's effort that may go on watching the straight line. Searching and mending halve the rest.
+const WATCHING: f32 = 0.125;
 /// The most ways that a source is heard by.
 const MOST_WAYS: usize = 4;
 /// Rays an update. A source with less effort than this gets only its likeliest way.
@@ -46,8 +50,12 @@ const SAME_PATH: f32 = 0.35;
 const ONE_OBSTACLE: f32 = 1.2;
 /// Even an unheard source has a claim, as it may come round a corner: that of one this loud at 1 m, which falls
 /// with the fourth power of distance.
-const UNHEARD: f32 = 1e-2;
-/// Metres from the listener past which a source that no portal leads to isn't looked for round edges.
+const UNHEARD: f32 = 0.2;
+/// Metres of detour, beyond the distance itself, that the edge search allows where no portal leads to a source.
+const FARTHEST_ROUND: f32 = 24.0;
+/// Metres of detour within which even a source with little effort is looked for round edges: those ways are loud.
+const NEARLY_STRAIGHT: f32 = 0.4;
+/// Metres from the listener past which a source with little effort is looked for only through the portals.
 const EDGES_ALONE: f32 = 60.0;
 
 /// The level that paths are found in.
@@ -79,6 +87,7 @@ pub struct DirectMemory {
     strings: Vec<Vec<Knot>>,
     taps: Vec<Tap>,
     paths_named: u32,
+    watching: Account,
     searching: Account,
     mending: Account,
     claim: f32,
@@ -216,8 +225,15 @@ impl Router {
             // A way that is cut can't wait its turn, but one that may have opened can.
             (memory.edits, cut, moved) = (self.edits, memory.strings.len() < count, moved + 2.0 * SEARCH_STALE);
         }
+        // Coming into sight or going out of it matters most, and takes one ray to tell.
+        let mut unmasked = false;
+        if memory.watching.is_due(WATCHING * effort, moved, 0.0) {
+            memory.watching = Account { debt: 1.0, moved: 0.0 };
+            unmasked = had != Some(2) && probe.sees(listener, position);
+            cut |= had == Some(2) && !probe.sees(listener, position);
+        }
         // Once all is still, one more search leaves the source as a new one would be.
-        let thorough = effort >= THOROUGH;
+        let (thorough, income) = (effort >= THOROUGH, 0.5 * (1.0 - WATCHING) * effort);
         let tolerance = if moved > 0.0 {
             SEARCH_STALE
         } else if thorough && memory.hasty {
@@ -225,8 +241,11 @@ impl Router {
         } else {
             0.0
         };
-        let search = memory.searching.is_due(0.5 * effort, moved, tolerance);
-        if memory.mending.is_due(0.5 * effort, moved, 0.0) || search || cut {
+        let search = memory.searching.is_due(income, moved, tolerance);
+        if memory.mending.is_due(income, moved, 0.0) || search || cut || unmasked {
+            if unmasked {
+                memory.strings = vec![ends.map(Knot::free).to_vec()];
+            }
             memory.strings.retain_mut(|string| mend(&probe, string, ends));
             sift(&probe, &mut memory.strings, MOST_WAYS);
             let mending = probe.spent();
@@ -237,8 +256,6 @@ impl Router {
                 memory.hasty = !thorough;
                 memory.searching.debt += (probe.spent() - mending) as f32;
                 memory.searching.moved = 0.0;
-            } else if has != Some(2) && probe.sees(listener, position) {
-                memory.strings = vec![ends.map(Knot::free).to_vec()];
             }
             let searched = probe.spent();
             let taps = blend(&probe, &memory.strings, listener, position);
@@ -273,16 +290,17 @@ impl Router {
         }
         let (straight, ways) = (from.point.distance(to.point), if thorough { MOST_WAYS } else { 1 });
         let detour = strings.first().map(|string| length(string) - straight);
-        if thorough || detour.is_none() && straight < EDGES_ALONE {
-            let detour = detour.map_or(24.0 + straight, |detour| detour + window(detour));
-            add(strings, detours(probe, from, to, Limits { detour, ways, rays: if thorough { 250 } else { 60 } }));
+        if thorough || straight < EDGES_ALONE {
+            let most = if thorough { f32::MAX } else { NEARLY_STRAIGHT };
+            let detour = detour.map_or(FARTHEST_ROUND + straight, |detour| (detour + window(detour)).min(most));
+            add(strings, detours(probe, from, to, Limits { detour, ways, rays: SEARCH_RAYS[usize::from(thorough)] }));
         }
         // Which side of the nearest obstacle a sound passes sets its direction, wherever it came from before that.
         if let Some(best) = strings.first().filter(|_| thorough)
             && let Some(beyond) = (2..best.len() - 1).find(|&knot| length(&best[1..=knot]) > ONE_OBSTACLE)
         {
             let detour = length(&best[..=beyond]) - from.point.distance(best[beyond].point);
-            let limits = Limits { detour: detour + window(detour), ways, rays: 100 };
+            let limits = Limits { detour: detour + window(detour), ways, rays: SEARCH_RAYS[1] / 2 };
             let mut others = detours(probe, from, best[beyond], limits);
             others.iter_mut().for_each(|string| string.extend(&best[beyond + 1..]));
             add(strings, others);

@@ -17,6 +17,9 @@ const TOUCH: f32 = 0.002;
 /// Metres. A shorter edge is a detail that no audible wavelength sees.
 const SHORTEST: f32 = 0.01;
 
+/// Metres from an edge to the far side of a face, under which it is narrow and over which it is broad.
+const NARROW: f32 = 0.6;
+
 /// A straight edge with more than a half turn of air round it.
 #[derive(Clone, Copy, Debug)]
 pub struct Wedge {
@@ -28,6 +31,8 @@ pub struct Wedge {
     pub out: Vec3,
     /// Of its two faces, pointing into the air. They are opposite at the rim of a sheet.
     pub normals: [Vec3; 2],
+    /// Which face, if either, is a wall's, where the other is the narrow reveal of an opening or a step.
+    pub broad_face: Option<u8>,
     /// That of one of its faces.
     pub material: u32,
 }
@@ -110,9 +115,12 @@ struct Edge {
 }
 
 /// A face that leaves a stretch of an edge at some angle.
+#[derive(Clone, Copy)]
 struct Fin {
     stretch: [f32; 2],
     angle: f32,
+    /// How far it reaches from the edge.
+    breadth: f32,
 }
 
 impl Edge {
@@ -136,7 +144,8 @@ impl Edge {
         cuts.sort_unstable_by(f32::total_cmp);
         cuts.dedup_by(|later, earlier| *later - *earlier < SHORTEST);
         let stretches = cuts.windows(2).filter_map(|cut| {
-            let (first, span) = air_round(&fins, 0.5 * (cut[0] + cut[1]))?;
+            let [one, other] = air_round(&fins, 0.5 * (cut[0] + cut[1]))?;
+            let (first, span) = (one.angle, other.angle - one.angle);
             let toward = |angle: f32| self.axes.0 * (first + angle).cos() + self.axes.1 * (first + angle).sin();
             Some(Wedge {
                 start: self.start + self.along * cut[0],
@@ -144,6 +153,8 @@ impl Edge {
                 length: cut[1] - cut[0],
                 out: toward(0.5 * span),
                 normals: [toward(0.5 * PI), toward(span - 0.5 * PI)],
+                broad_face: ((one.breadth > NARROW) != (other.breadth > NARROW))
+                    .then(|| (other.breadth > NARROW).into()),
                 material: self.material,
             })
         });
@@ -181,19 +192,21 @@ impl Edge {
             cuts.extend(stretch);
             let sideways = normal.cross(self.along);
             for way in [sideways, -sideways] {
-                if corners.iter().any(|corner| corner.dot(way) > 2.0 * TOUCH) {
-                    fins.push(Fin { stretch, angle: way.dot(self.axes.1).atan2(way.dot(self.axes.0)) });
+                let breadth = corners.iter().map(|corner| corner.dot(way)).fold(0.0, f32::max);
+                if breadth > 2.0 * TOUCH {
+                    fins.push(Fin { stretch, breadth, angle: way.dot(self.axes.1).atan2(way.dot(self.axes.0)) });
                 }
             }
         }
     }
 }
 
-/// The first angle and the span of the air round a place on an edge, if it makes a wedge.
-fn air_round(fins: &[Fin], at: f32) -> Option<(f32, f32)> {
-    let mut angles: Vec<f32> =
-        fins.iter().filter(|fin| (fin.stretch[0]..=fin.stretch[1]).contains(&at)).map(|fin| fin.angle).collect();
-    angles.sort_unstable_by(f32::total_cmp);
-    angles.push(angles.first()? + TAU);
-    angles.windows(2).map(|pair| (pair[0], pair[1] - pair[0])).find(|gap| gap.1 > PI + LEAST_TURN)
+/// The faces where the air round a place on an edge starts and ends, if it makes a wedge.
+fn air_round(fins: &[Fin], at: f32) -> Option<[Fin; 2]> {
+    let mut fins: Vec<Fin> =
+        fins.iter().filter(|fin| (fin.stretch[0]..=fin.stretch[1]).contains(&at)).copied().collect();
+    fins.sort_unstable_by(|a, b| a.angle.total_cmp(&b.angle));
+    let first = *fins.first()?;
+    fins.push(Fin { angle: first.angle + TAU, ..first });
+    fins.windows(2).map(|pair| [pair[0], pair[1]]).find(|[one, other]| other.angle - one.angle > PI + LEAST_TURN)
 }
