@@ -103,10 +103,10 @@ impl Air {
         Some(self.number(index, node.piece().filter(|_| !node.is_near_surface())?))
     }
 
-    /// The piece of the nearest node that a point sees and that is `wanted`.
-    pub fn seen_piece(&self, bvh: &Bvh, point: Vec3, wanted: impl Fn(u32) -> bool) -> Option<u32> {
+    /// The piece of the nearest node that a point sees and that is `wanted`, among the first `tries` of 64.
+    pub fn seen_piece(&self, bvh: &Bvh, point: Vec3, tries: usize, wanted: impl Fn(u32) -> bool) -> Option<u32> {
         let home = &self.blocks[self.layout.block_at(point)?];
-        nodes_round(home.key, point).find_map(|node| {
+        nodes_round(home.key, point).take(tries).find_map(|node| {
             let place = home.key.position(node);
             let index = self.layout.block_at(place)?;
             let block = &self.blocks[index];

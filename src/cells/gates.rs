@@ -18,7 +18,7 @@ use crate::geometry::{Bounds, Bvh, Triangle, area_vector};
 use crate::scene::Level;
 
 /// Metres. A wider opening is no narrowing worth a counting surface.
-const WIDEST: f32 = 12.0;
+const WIDEST: f32 = 20.0;
 /// Metres. A narrower slot is left to the lattice.
 const NARROWEST: f32 = 0.3;
 /// Metres. Shorter edges are ornament; an opening has at least one longer.
@@ -43,6 +43,8 @@ pub(super) enum Kind {
     Door,
     /// Where a passage opens into a wider space.
     Mouth,
+    /// Only a little narrower than the air on both sides, but the one way through its wall.
+    Arch,
 }
 
 /// A narrowing. It becomes a portal if it turns out to divide two cells.
@@ -223,11 +225,12 @@ impl<'a> Opening<'a> {
     }
 
     /// Of the air round the opening in a parallel plane, the share that can go straight on to another plane. It is
-    /// small at a door and near 1 beside a pillar, which is what tells them apart.
-    fn open_share(&self, from: f32, to: f32) -> f32 {
+    /// small at a door and near 1 beside a pillar, which is what tells them apart. Also, whether it all goes through the
+    /// opening itself.
+    fn open_share(&self, from: f32, to: f32) -> (f32, bool) {
         const RINGS: usize = 3;
         let (other, through) = (self.section.shifted(from), self.section.normal() * (to - from));
-        let (mut open, mut all) = (0.0, 0.0);
+        let (mut open, mut bypass, mut all) = (0.0, 0.0, 1e-6);
         for &(direction, weight, inner) in &self.rays {
             let outer = other.thin_reach(other.centre, direction, 2.0 * inner + 1.0);
             let inner = inner.min(outer);
@@ -237,23 +240,28 @@ impl<'a> Opening<'a> {
                 let radius = inner + (outer - inner) * (ring as f32 + 0.5) / RINGS as f32;
                 let point = other.centre + direction * radius;
                 if other.bvh.is_clear(point, point + through) {
-                    open += weight * 2.0 * radius * (outer - inner) / RINGS as f32;
+                    bypass += weight * 2.0 * radius * (outer - inner) / RINGS as f32;
                 }
             }
         }
-        open / all.max(1e-6)
+        ((open + bypass) / all, bypass < 0.02 * all)
     }
 
     /// What kind of gate it is, and how far behind the wall's face its portal stands.
     fn classify(&self) -> Option<(Kind, f32)> {
         /// Metres from the wall at which the air to each side is measured: clear of door frames.
         const ASIDE: f32 = 0.25;
+
         /// A passage has ended where its cross-section has grown by this factor.
         const OPENED: f32 = 1.1;
         /// Open shares: one side of a door is below the first and the other below the second, or both are below the third.
         const DOOR: [f32; 3] = [0.6, 0.92, 0.7];
         /// The open share in front of a passage's mouth is below this.
         const MOUTH: f32 = 0.55;
+        /// Both open shares of an arch are below this; a ceiling beam's are above it.
+        const ARCH: f32 = 0.87;
+        /// Square metres. A larger arch is a rib of a hall.
+        const LARGEST_ARCH: f32 = 20.0;
         let Section { bvh, centre, sheet, .. } = self.section;
         let normal = self.section.normal();
         // Less air than this to either side makes it a niche, or the gap under a table.
@@ -262,7 +270,7 @@ impl<'a> Opening<'a> {
         if behind < least || bvh.cast(centre, normal, least).is_some() {
             return None;
         }
-        let front = self.open_share(ASIDE, -ASIDE);
+        let (front, only_way) = self.open_share(ASIDE, -ASIDE);
         if front > DOOR[1] {
             return None;
         }
@@ -288,10 +296,13 @@ impl<'a> Opening<'a> {
             within = depth;
         }
         if let Some(length) = passage {
-            let back = self.open_share(-length - ASIDE, ASIDE - length);
+            let (back, only_way_back) = self.open_share(-length - ASIDE, ASIDE - length);
+
             let (low, high) = (front.min(back), front.max(back));
             if low < DOOR[0] && high < DOOR[1] || high < DOOR[2] {
                 return Some((Kind::Door, 0.5 * length));
+            } else if only_way && only_way_back && high < ARCH && self.area < LARGEST_ARCH && normal.y.abs() < 0.9 {
+                return Some((Kind::Arch, 0.5 * length));
             }
         }
         (front < MOUTH && behind > 1.5).then_some((Kind::Mouth, 0.0))

@@ -17,7 +17,7 @@ pub struct PortalId(pub u32);
 pub struct Cell {
     /// Round its air.
     pub bounds: Bounds,
-    /// A point in its air, as far from surfaces as any.
+    /// A point in its air, near its middle and clear of surfaces.
     pub centre: Vec3,
     /// Cubic metres.
     pub volume: f32,

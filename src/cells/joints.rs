@@ -71,8 +71,10 @@ impl JointSet {
         joint.area += area;
         joint.flow += flow;
         joint.saddle = joint.saddle.max(depth);
-        let half = across * width as f32;
-        joint.bounds = joint.bounds.union(Bounds { min: position - half, max: position + half });
+        // Air goes on beyond the last open link, as far as the surface that cuts the next.
+        let (half, block) = (across * (width + 1) as f32, key.bounds());
+        let [min, max] = [position - half, position + half].map(|corner| corner.clamp(block.min, block.max));
+        joint.bounds = joint.bounds.union(Bounds { min, max });
         let patches = SIDE / PATCH;
         let probe =
             Probe { position, depth, patch: (node / PATCH).dot(IVec3::new(1, patches, patches * patches)) as u8 };

@@ -51,8 +51,8 @@ impl Cells {
         self.cell_of[self.air.open_piece(point)? as usize].map(CellId)
     }
 
-    fn seen_cell(&self, bvh: &Bvh, point: Vec3) -> Option<CellId> {
-        let piece = self.air.seen_piece(bvh, point, |piece| self.cell_of[piece as usize].is_some())?;
+    fn seen_cell(&self, bvh: &Bvh, point: Vec3, tries: usize) -> Option<CellId> {
+        let piece = self.air.seen_piece(bvh, point, tries, |piece| self.cell_of[piece as usize].is_some())?;
         self.cell_of[piece as usize].map(CellId)
     }
 
@@ -64,10 +64,10 @@ impl Cells {
         }
         let covered = self.extent.grown(0.9 * MARGIN);
         let point = point.clamp(covered.min, covered.max);
-        self.seen_cell(bvh, point).or_else(|| {
+        self.seen_cell(bvh, point, 64).or_else(|| {
             AXES.iter().find_map(|&axis| {
                 let reach = bvh.cast(point, axis, DETOUR).map_or(DETOUR, |contact| contact.distance);
-                (reach > 0.3).then(|| self.seen_cell(bvh, point + axis * (reach - 0.1).min(1.0)))?
+                (reach > 0.3).then(|| self.seen_cell(bvh, point + axis * (reach - 0.1).min(1.0), 8))?
             })
         })
     }

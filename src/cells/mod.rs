@@ -18,6 +18,7 @@ mod placed;
 mod regions;
 mod seams;
 mod section;
+mod solids;
 
 pub use graph::{Cell, CellId, Portal, PortalId};
 pub(crate) use {fan::Fan, placed::open_share};
@@ -34,9 +35,6 @@ use changes::Changes;
 use gates::{Gates, Kind};
 use regions::Region;
 use seams::Seams;
-
-/// A cell is outdoors if at least this share of the directions from its centre lead out of the level.
-const OPEN_SKY: f32 = 0.15;
 
 /// A level's cells and portals, in the level's own coordinates.
 #[derive(Clone)]
@@ -101,11 +99,12 @@ impl Cells {
         let air = Arc::new(before.1.updated(level, bvh, &gates, extent, changes));
         let sides: Vec<_> = (gates.chosen.par_iter())
             .filter_map(|gate| {
-                let side = |sense: f32| air.seen_piece(bvh, gate.fan.centre + gate.fan.normal * sense * 0.1, |_| true);
+                let side =
+                    |sense: f32| air.seen_piece(bvh, gate.fan.centre + gate.fan.normal * sense * 0.1, 64, |_| true);
                 Some((&**gate, [side(-1.0)?, side(1.0)?]))
             })
             .collect();
-        let (cell_of, regions) = regions::merge(&air, &sides, bvh, extent);
+        let (cell_of, regions) = regions::merge(&air, &sides, level, bvh, extent);
         let (seams, fitted) = before.2.updated((&air, &cell_of, &regions), &gates, bvh, changes);
         let mut found = Self {
             cells: Vec::new(),
@@ -133,7 +132,6 @@ impl Cells {
     }
 
     fn cell(&self, id: usize, region: &Region, bvh: &Bvh) -> Cell {
-        const RAYS: u32 = 48;
         let (bounds, mut centre) = (region.bounds, region.heart);
         for axis in [1, 0, 2] {
             let reach = |sense: f32, limit: f32| {
@@ -146,9 +144,7 @@ impl Cells {
                 centre = middle;
             }
         }
-        let escapes =
-            (0..RAYS).filter(|&ray| bvh.cast(centre, spread_direction(ray, RAYS), f32::MAX).is_none()).count();
-        let outdoors = escapes as f32 >= OPEN_SKY * RAYS as f32;
+        let outdoors = is_outdoors(region, centre, bvh);
         Cell { bounds, centre, volume: region.volume, outdoors, portals: Vec::new() }
     }
 
@@ -160,6 +156,24 @@ impl Cells {
         self.portals.push(Portal { cells: cells.map(CellId), centre, normal, rim, narrows });
         self.placed_portal.push(placed);
     }
+}
+
+/// Whether much of a region has no roof or no floor, or its centre sees out of the level in many directions.
+fn is_outdoors(region: &Region, centre: Vec3, bvh: &Bvh) -> bool {
+    const RAYS: u32 = 16;
+    /// The share of its volume, or of the directions, that makes it so.
+    const OPEN: f32 = 0.35;
+    let escapes = |from: Vec3, way: Vec3| bvh.cast(from, way, f32::MAX).is_none();
+    let (mut open, mut all) = (0.0, 0.0);
+    for &(point, volume) in region.samples.iter().step_by(region.samples.len().div_ceil(RAYS as usize)) {
+        // Several slanting rays, so that one skylight overhead doesn't decide it.
+        let ups = [Vec3::new(0.28, 0.96, 0.0), Vec3::new(-0.168, 0.96, 0.224), Vec3::new(-0.168, 0.96, -0.224)];
+        let sky =
+            if escapes(point, Vec3::NEG_Y) { 3 } else { ups.into_iter().filter(|&up| escapes(point, up)).count() };
+        (open, all) = (open + volume * sky as f32 / 3.0, all + volume);
+    }
+    open >= OPEN * all
+        || (0..RAYS).filter(|&ray| escapes(centre, spread_direction(ray, RAYS))).count() as f32 >= OPEN * RAYS as f32
 }
 
 /// One of `count` directions spread evenly over the sphere, on a Fibonacci spiral.

@@ -7,7 +7,9 @@ use super::air::Air;
 use super::gates::{Gate, Kind};
 use super::joints::Joint;
 use super::layout::Key;
+use super::solids;
 use crate::geometry::{Bounds, Bvh};
+use crate::scene::Level;
 
 // A region joins a neighbour when the openings between them are large beside its own cross-section, which is taken
 // as its volume to the power 2/3. These are the shares at which each kind of opening is enough by itself.
@@ -29,8 +31,6 @@ const LEAST_TILE: f32 = 60.0;
 const TILE_SCALE: u32 = 2;
 /// Metres. A longer space is tiled.
 const LONGEST_CELL: f32 = 50.0;
-/// Metres: the height and width that a sealed space needs to be a room rather than the inside of a solid.
-const STANDING_ROOM: [f32; 2] = [1.7, 1.1];
 /// If enclosed air fills this share of a level's box, the air outside is a void that isn't worth tiling.
 const FILLED: f32 = 0.7;
 
@@ -114,6 +114,8 @@ impl Sets {
 pub(super) struct Region {
     pub bounds: Bounds,
     pub heart: Vec3,
+    /// A point of each of its pieces, and the piece's volume.
+    pub samples: Vec<(Vec3, f32)>,
     pub volume: f32,
     /// The placed cell that it is.
     pub zone: Option<u32>,
@@ -125,6 +127,7 @@ pub(super) struct Region {
 pub(super) fn merge(
     air: &Air,
     sides: &[(&Gate, [u32; 2])],
+    level: &Level,
     bvh: &Bvh,
     extent: Bounds,
 ) -> (Vec<Option<u32>>, Vec<Region>) {
@@ -153,15 +156,15 @@ pub(super) fn merge(
     let gate_weight = |gate: &Gate| match gate.kind {
         Kind::Placed(_) => f32::NEG_INFINITY,
         Kind::Door => gate.area / DOOR_SHARE,
-        Kind::Mouth => gate.area / MOUTH_SHARE,
+        Kind::Mouth | Kind::Arch => gate.area / MOUTH_SHARE,
     };
     let contacts = joints.iter().map(|&(pair, joint)| (pair, joint.area / OPEN_SHARE));
     spaces.absorb(contacts.chain(sides.iter().map(|&(gate, pair)| (pair, gate_weight(gate)))).collect(), LEAST_ROOM);
 
     let mut contacts: Vec<_> = joints.iter().map(|&(pair, joint)| (pair, joint.area / SLICE_SHARE)).collect();
-    contacts.extend(sides.iter().map(|&(gate, pair)| (pair, gate.area / SLICE_SHARE)));
     let mut bodies = spaces.clone();
-    contacts.iter().for_each(|&(pair, _)| bodies.unite(pair));
+    (contacts.iter().map(|contact| contact.0).chain(sides.iter().map(|side| side.1)))
+        .for_each(|pair| bodies.unite(pair));
     let space_of: Vec<usize> = (0..pieces.len() as u32).map(|piece| spaces.root(piece)).collect();
     let whole = gather(air, &space_of, &spaces.zone, &space_of);
 
@@ -172,7 +175,23 @@ pub(super) fn merge(
     });
     let mut habitable = vec![false; pieces.len()];
     for (&space, region) in &whole {
-        habitable[bodies.root(space as u32)] |= Some(space) == outer || is_habitable(region, bvh, extent);
+        habitable[bodies.root(space as u32)] |= solids::has_standing_room(region.heart, region.bounds, bvh);
+    }
+    let in_rooms: Vec<Vec3> = sides.iter().map(|(gate, _)| gate.fan.centre).collect();
+    if solids::is_well_wound(&in_rooms, level, bvh) {
+        let mut hearts: FxHashMap<usize, (Vec<Vec3>, usize)> = FxHashMap::default();
+        for (number, (_, piece)) in (0..).zip(&pieces).filter(|(_, (_, piece))| piece.peak > 0) {
+            hearts.entry(bodies.root(number)).or_default().0.push(piece.heart);
+        }
+        sides.iter().for_each(|(_, [piece, _])| hearts.entry(bodies.root(*piece)).or_default().1 += 1);
+        let outer = outer.map(|space| bodies.root(space as u32));
+        for (body, (points, gates)) in hearts {
+            let minor = Some(body) != outer && 2 * gates < sides.len();
+            habitable[body] &= !(minor && solids::is_rock(&points, level, bvh));
+        }
+    }
+    for (&space, region) in &whole {
+        habitable[bodies.root(space as u32)] |= Some(space) == outer || region.zone.is_some();
     }
     let enclosed = (pieces.iter().zip(&space_of)).filter(|(_, space)| Some(**space) != outer).map(|(p, _)| p.1.volume);
     let void = outer.filter(|_| enclosed.sum::<f32>() > FILLED * extent.size().element_product().max(1.0));
@@ -190,6 +209,9 @@ pub(super) fn merge(
         }
         seam
     });
+    // A door whose two sides meet only the long way round, through another tile, still divides this one.
+    let within = sides.iter().filter(|(_, [a, b])| space_of[*a as usize] == space_of[*b as usize]);
+    contacts.extend(within.map(|&(gate, pair)| (pair, gate_weight(gate))));
     tiles.absorb(contacts, LEAST_TILE);
 
     let tile_of: Vec<usize> = (0..pieces.len() as u32).map(|piece| tiles.root(piece)).collect();
@@ -213,10 +235,18 @@ fn gather(air: &Air, set_of: &[usize], zones: &[Option<u32>], space_of: &[usize]
     let mut regions: FxHashMap<usize, Region> = FxHashMap::default();
     for ((_, piece), &set) in air.pieces().zip(set_of) {
         let space = space_of[set];
-        let empty = Region { bounds: Bounds::EMPTY, heart: piece.heart, volume: 0.0, zone: zones[space], space };
+        let empty = Region {
+            bounds: Bounds::EMPTY,
+            heart: piece.heart,
+            samples: Vec::new(),
+            volume: 0.0,
+            zone: zones[space],
+            space,
+        };
         let region = regions.entry(set).or_insert(empty);
         region.bounds = region.bounds.union(piece.bounds);
         region.volume += piece.volume;
+        region.samples.push((piece.heart, piece.volume));
     }
     let mut best = vec![(0, f32::MIN); set_of.len()];
     for ((_, piece), &set) in air.pieces().zip(set_of) {
@@ -227,17 +257,4 @@ fn gather(air: &Air, set_of: &[usize], zones: &[Option<u32>], space_of: &[usize]
         }
     }
     regions
-}
-
-fn is_habitable(region: &Region, bvh: &Bvh, extent: Bounds) -> bool {
-    let chord = |direction: Vec3| -> f32 {
-        let reach = |way: Vec3| bvh.cast(region.heart, way, 2.0).map_or(2.0, |contact| contact.distance);
-        reach(direction) + reach(-direction)
-    };
-    let width =
-        (0..8).map(|turn| chord(Vec3::X.rotate_y(turn as f32 * std::f32::consts::PI / 8.0))).fold(4.0, f32::min);
-    let height = chord(Vec3::Y);
-    // A level that is one small box, such as a cabin or a duct, is meant to be heard from inside.
-    let is_the_level = region.bounds.size().cmpgt(extent.size() * 0.8).all() && width.min(height) > 0.6;
-    region.zone.is_some() || is_the_level || height > STANDING_ROOM[0] && width > STANDING_ROOM[1]
 }

@@ -21,9 +21,9 @@ const LEAST_AREA: f32 = 0.1;
 /// How closely a seam's rim follows the ground, as a share of the seam's size.
 const SEAM_TOLERANCE: f32 = 0.004;
 /// Where one portal of a seam leaves a shadow of less than this share of its area, the shadow gets no portal.
-const LEAST_SHADOW: f32 = 0.15;
+const LEAST_SHADOW: f32 = 0.05;
 /// Metres by which a hole's rim may reach past the links through it.
-const SLACK: f32 = 0.75;
+const SLACK: f32 = 0.6;
 
 /// Joints between two cells that lie together.
 struct Seam {
