@@ -10,6 +10,8 @@ pub mod sound;
 
 pub mod cells;
 
+pub mod inspect;
+
 pub mod snapshot;
 
 pub mod trace;
