@@ -34,6 +34,15 @@ pub enum Request {
     },
     /// Asks for the [`Status`].
     Status,
+    /// Hangs a door, fully open, in the portal nearest to a place. It lasts until the level is replaced.
+    AddDoor {
+        /// The game's choice.
+        door: u16,
+        /// Within 2 m of the doorway's middle.
+        position: [f64; 3],
+        /// A built-in material.
+        material: String,
+    },
 }
 
 /// A clip's origin.
@@ -94,6 +103,13 @@ pub enum Change {
     RemoveClip {
         /// Which clip.
         clip: u32,
+    },
+    /// Sets how open a door is.
+    Door {
+        /// Which door.
+        door: u16,
+        /// The share of its width, from 0 to 1.
+        openness: f32,
     },
 }
 

@@ -60,7 +60,7 @@ fn a_shut_door_is_a_wall_and_an_open_one_is_not_there() {
         let scene =
             hut(&example("hut.toml").replace("open = true", &format!("open = {open}")), &LoadOptions::default());
         let parts: Vec<_> = scene.parts.iter().map(|part| (&*part.name, part.kind, part.triangles.clone())).collect();
-        let leaf = ("door 1", PartKind::Door { open }, if open { 36..36 } else { 36..48 });
+        let leaf = ("door 1", PartKind::Door, if open { 36..36 } else { 36..48 });
         assert_eq!(parts, [("hut.obj", PartKind::Mesh, 0..24), ("ground", PartKind::Box, 24..36), leaf]);
         let inside = scene.script.sources[0].position_at(0.0);
         assert_eq!(inside, DVec3::new(1.5, 0.6, -4.5));

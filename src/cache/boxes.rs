@@ -3,7 +3,7 @@
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use crate::geometry::{Bounds, Triangle, area_vector};
+use crate::geometry::{Bounds, Triangle, area_vector, cut};
 use crate::scene::Level;
 use crate::trace::{BoxKey, Walls};
 
@@ -89,25 +89,14 @@ fn boxes_of(pieces: Vec<Piece>, low: IVec3, high: IVec3, level: u32, walls: &Wal
     let (mut last_below, mut first_above) = (high, low);
     last_below[axis] = low[axis] + (high[axis] - low[axis]) / 2;
     first_above[axis] = last_below[axis] + 1;
-    let cut = BoxKey { place: first_above, level }.bounds().min[axis];
+    let offset = BoxKey { place: first_above, level }.bounds().min[axis];
     let (mut below, mut above) = (Vec::new(), Vec::new());
     for piece in pieces {
-        cut_piece(piece, axis, cut, &mut below, &mut above);
+        cut(piece.corners, Vec3::AXES[axis], offset, |corners, low| {
+            if low { &mut below } else { &mut above }.push(Piece { corners, ..piece })
+        });
     }
     let mut boxes = boxes_of(below, low, last_below, level, walls);
     boxes.extend(boxes_of(above, first_above, high, level, walls));
     boxes
-}
-
-fn cut_piece(piece: Piece, axis: usize, cut: f32, below: &mut Vec<Piece>, above: &mut Vec<Piece>) {
-    let is_below = piece.corners.map(|corner| corner[axis] < cut);
-    let Some(alone) = (0..3).find(|&i| is_below[i] != is_below[(i + 1) % 3] && is_below[i] != is_below[(i + 2) % 3])
-    else {
-        return if is_below[0] { below } else { above }.push(piece);
-    };
-    let [tip, b, c] = [0, 1, 2].map(|i| piece.corners[(alone + i) % 3]);
-    let crossing = |end: Vec3| tip + (end - tip) * ((cut - tip[axis]) / (end[axis] - tip[axis]));
-    let (with_tip, without) = if is_below[alone] { (below, above) } else { (above, below) };
-    with_tip.push(Piece { corners: [tip, crossing(b), crossing(c)], ..piece });
-    without.extend([[crossing(b), b, c], [crossing(b), c, crossing(c)]].map(|corners| Piece { corners, ..piece }));
 }

@@ -63,7 +63,7 @@ impl Demo {
             }
             started => started?,
         };
-        let mut performance = Performance::new(&scene.script, self.playing.tracing.simulation(scene.level)?, mixer)?;
+        let mut performance = Performance::new(&scene, self.playing.tracing.simulation(scene.level.clone())?, mixer)?;
         tracing::info!("playing to {}", live.description());
         let (progress, start) = (progress(self.playing.frames(scene.script.duration))?, Instant::now());
         for update in 0..self.playing.frames(scene.script.duration).div_ceil(UPDATE_FRAMES) {
@@ -74,7 +74,7 @@ impl Demo {
                 continue;
             };
             std::thread::sleep(early);
-            performance.update(time)?;
+            performance.update(time, false)?;
             progress.set_position((update * UPDATE_FRAMES) as u64);
         }
         progress.finish_and_clear();
@@ -104,10 +104,10 @@ impl Playing {
         let (mixer, mut renderer) = render::new(settings);
         let (mut file, frames) = (WavWriter::for_layout(output, settings.layout)?, self.frames(scene.script.duration));
         file.check_room(frames as u64)?;
-        let mut performance = Performance::new(&scene.script, self.tracing.simulation(scene.level)?, mixer)?;
+        let mut performance = Performance::new(&scene, self.tracing.simulation(scene.level.clone())?, mixer)?;
         let (progress, mut samples) = (progress(frames)?, Vec::new());
         for start in (0..frames).step_by(UPDATE_FRAMES) {
-            performance.update(start as f64 / f64::from(SAMPLE_RATE))?;
+            performance.update(start as f64 / f64::from(SAMPLE_RATE), true)?;
             samples.resize(UPDATE_FRAMES.min(frames - start) * renderer.channels(), 0.0);
             renderer.process(&mut samples);
             file.write(&samples)?;

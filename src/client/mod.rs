@@ -98,6 +98,16 @@ impl Client {
         self.line.call(Request::LoadClip { clip, sound }).map(drop)
     }
 
+    /// Hangs a door of a built-in material, fully open, in the portal whose middle is nearest to a place.
+    pub fn add_door(&mut self, door: u16, position: [f64; 3], material: &str) -> Result<(), ClientError> {
+        self.line.call(Request::AddDoor { door, position, material: material.into() }).map(drop)
+    }
+
+    /// Sets the share of a door's width that is open, from 0 to 1.
+    pub fn set_door(&mut self, door: u16, openness: f32) {
+        self.frame.push(Change::Door { door, openness });
+    }
+
     /// Places the listener, in metres with +Y up. The orientation is a quaternion (x, y, z, w); unturned, it faces -Z.
     pub fn set_listener(&mut self, position: [f64; 3], orientation: [f32; 4]) {
         self.frame.push(Change::Listener { position, orientation });

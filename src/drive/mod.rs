@@ -11,7 +11,7 @@ pub use impulse::impulse_responses;
 pub use performance::Performance;
 
 use crate::render::RenderError;
-use crate::simulation::{PlaceError, UPDATE_RATE};
+use crate::simulation::{EditError, PlaceError, UPDATE_RATE};
 use crate::units::SAMPLE_RATE;
 
 /// Frames of sound from one update to the next.
@@ -23,6 +23,9 @@ pub enum DriveError {
     /// A position is refused.
     #[error(transparent)]
     Place(#[from] PlaceError),
+    /// Geometry is refused.
+    #[error(transparent)]
+    Edit(#[from] EditError),
     /// A sound is refused.
     #[error(transparent)]
     Render(#[from] RenderError),

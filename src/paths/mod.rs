@@ -2,6 +2,7 @@
 
 mod direct;
 mod reflections;
+mod reflector;
 
 pub use direct::{DirectMemory, Edges, Graph, Place, Router, Space};
 pub use reflections::Reflections;

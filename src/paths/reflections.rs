@@ -4,6 +4,7 @@
 use glam::{Vec3, Vec4};
 use rustc_hash::FxHashSet;
 
+use super::reflector::Reflector;
 use super::spreading;
 use crate::geometry::sampling::hash_all;
 use crate::snapshot::Arrival;
@@ -44,6 +45,21 @@ impl Mirrors {
         self.planes[..self.order].iter().fold(source, mirror)
     }
 
+    /// Visits each reflection from the listener back: its step, its point, the normal on its side, and the metres
+    /// of path before and after it.
+    fn walk(&self, source: Vec3, listener: Vec3, mut visit: impl FnMut(usize, Vec3, Vec3, f32, f32)) {
+        let (mut direction, length) = (self.image_of(source) - listener).normalize_and_length();
+        let (mut point, mut after) = (listener, 0.0);
+        for (step, plane) in self.planes[..self.order].iter().enumerate().rev() {
+            let (normal, along) = (plane.truncate(), plane.truncate().dot(direction));
+            // Motion since the last validation may have taken the path off its planes.
+            let leg = ((plane.w - normal.dot(point)) / along).max(0.0).min(length - after);
+            (point, after) = (point + direction * leg, after + leg);
+            visit(step, point, normal * -along.signum(), (length - after).max(0.0), after);
+            direction = direction.reflect(normal);
+        }
+    }
+
     fn job(&self, source: Vec3) -> Image {
         Image { source, order: self.order as u32, position: self.image_of(source), padding: 0, planes: self.names }
     }
@@ -54,14 +70,26 @@ struct Reflection {
     mirrors: Mirrors,
     /// What the mirrors leave of the sound.
     left: Energy,
+    /// Their edges, which are felt for only while it is tapped.
+    reflectors: [Reflector; MOST_ORDER],
     /// Outlives a change in the order of the mirrors.
     path: u64,
     /// Whether it is rendered as an arrival, and not as part of the reverberation.
     tapped: bool,
+    /// The mean share that its tap last delivered. It creeps back to 1 at each validation, to get another try.
+    delivered: f32,
     loudness: f32,
 }
 
 impl Reflection {
+    /// The share that its mirrors are large enough for. The rest is scattered by their edges.
+    fn share(&self, source: Vec3, listener: Vec3) -> Energy {
+        let mut share = Energy::ONE;
+        self.mirrors.walk(source, listener, |step, point, _, before, after| {
+            share *= self.reflectors[step].share(point, before, after)
+        });
+        share
+    }
     fn arrival(&self, source: Vec3, listener: Vec3, air: &[f32; BANDS]) -> Arrival {
         let (direction, length) = (self.mirrors.image_of(source) - listener).normalize_and_length();
         Arrival {
@@ -132,34 +160,57 @@ impl Reflections {
                     self.paths_named = self.paths_named.wrapping_add(1);
                     (1 << 32 | u64::from(self.paths_named), false)
                 });
-                self.known.push(Reflection { mirrors, left, path, tapped, loudness: 0.0 });
+                let same = checked.get(index).filter(|old| old.mirrors.names == mirrors.names);
+                let reflectors = same.map(|old| old.reflectors).unwrap_or_default();
+                self.known.push(Reflection {
+                    mirrors,
+                    left,
+                    reflectors,
+                    path,
+                    tapped,
+                    delivered: same.map_or(1.0, |old| (old.delivered + 0.1).min(1.0)),
+                    loudness: 0.0,
+                });
                 self.tried.insert(mirrors.key());
             }
         }
     }
 
-    /// Chooses the loudest `taps` to be arrivals, and hands each of the others, without air absorption, to `rest`.
-    pub fn rank(&mut self, source: Vec3, listener: Vec3, taps: usize, mut rest: impl FnMut(Arrival)) {
+    /// Chooses the loudest `taps` to be arrivals. Hands `rest`, without air absorption, each of the others and
+    /// what the tapped ones' mirrors are too small for.
+    pub fn rank(&mut self, walls: &Walls, source: Vec3, listener: Vec3, taps: usize, mut rest: impl FnMut(Arrival)) {
         for reflection in &mut self.known {
+            // An untapped one keeps the share that it last had, or it would take its tap straight back.
             let hold = if reflection.tapped { TAP_HOLD } else { 1.0 };
-            reflection.loudness =
-                hold * reflection.left.mean() / reflection.mirrors.image_of(source).distance_squared(listener);
+            let distance_squared = reflection.mirrors.image_of(source).distance_squared(listener);
+            reflection.loudness = hold * reflection.delivered * reflection.left.mean() / distance_squared;
         }
         self.known.sort_by(|a, b| b.loudness.total_cmp(&a.loudness));
         self.known.truncate(MOST_REFLECTIONS);
         for (rank, reflection) in self.known.iter_mut().enumerate() {
+            let mut arrival = reflection.arrival(source, listener, &[0.0; BANDS]);
             reflection.tapped = rank < taps;
-            if !reflection.tapped {
-                rest(reflection.arrival(source, listener, &[0.0; BANDS]));
+            if reflection.tapped {
+                let Reflection { mirrors, reflectors, .. } = reflection;
+                mirrors.walk(source, listener, |step, point, normal, _, _| reflectors[step].feel(walls, point, normal));
+                let share = reflection.share(source, listener);
+                reflection.delivered = share.mean();
+                arrival.energy *= Energy::from_fn(|band| 1.0 - share[band]);
             }
+            rest(arrival);
         }
     }
 
     /// The tapped reflections, as they are heard now.
     pub fn arrivals(&self, source: Vec3, listener: Vec3, air: &[f32; BANDS]) -> impl Iterator<Item = Arrival> {
-        self.known
-            .iter()
-            .take_while(|reflection| reflection.tapped)
-            .map(move |reflection| reflection.arrival(source, listener, air))
+        self.known.iter().take_while(|reflection| reflection.tapped).map(move |reflection| {
+            let whole = reflection.arrival(source, listener, air);
+            Arrival { energy: whole.energy * reflection.share(source, listener), ..whole }
+        })
+    }
+
+    /// The order and the place of each valid image.
+    pub fn images(&self, source: Vec3) -> impl Iterator<Item = (usize, Vec3)> {
+        self.known.iter().map(move |reflection| (reflection.mirrors.order, reflection.mirrors.image_of(source)))
     }
 }

@@ -6,12 +6,13 @@ use std::rc::Rc;
 use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 
+use super::door::{Door, ScriptedDoor};
 use super::error::{Fault, at_most};
 use super::level::Level;
 use super::limits::{MAX_COORDINATE, MAX_EXTENT, MAX_TRIANGLES};
 use super::materials::{MappedName, MaterialMap};
 use super::mesh::Mesh;
-use super::script::Script;
+use super::script::{Motion, Script};
 use crate::units::BANDS;
 
 /// Metres. Nobody fits into a level whose every side is shorter.
@@ -30,6 +31,8 @@ pub struct Scene {
     pub level: Level,
     /// The sources and the listener.
     pub script: Script,
+    /// The doors that move as the script plays.
+    pub doors: Vec<ScriptedDoor>,
     /// The meshes, then the boxes, then the doors, each in the file's order.
     pub parts: Vec<Part>,
     /// What each material name in the meshes became, the largest area first.
@@ -45,7 +48,7 @@ pub struct Part {
     pub name: String,
     /// Which of those it is.
     pub kind: PartKind,
-    /// Indices into [`Level::triangles`]. An open door has none.
+    /// Indices into [`Level::triangles`]. A door has what isn't open of its leaf.
     pub triangles: Range<usize>,
 }
 
@@ -57,10 +60,7 @@ pub enum PartKind {
     /// Written in the scene file.
     Box,
     /// A door's leaf.
-    Door {
-        /// An open door's leaf is left out.
-        open: bool,
-    },
+    Door,
 }
 
 /// A part that is yet to be placed.
@@ -71,6 +71,8 @@ pub(super) struct Instance {
     /// To the world.
     pub transform: DAffine3,
     pub materials: Rc<MaterialMap>,
+    /// For a door, how open it is, as x.
+    pub openness: Option<Motion>,
 }
 
 /// Everything that was read, before the origin is known.
@@ -92,10 +94,10 @@ impl Draft {
         level.place(&self.markers, DAffine3::IDENTITY, &MaterialMap::default())?;
 
         let (mut parts, mut hints, mut mapped) = (Vec::new(), Vec::new(), Vec::<MappedName>::new());
-        let mut entry_of = FxHashMap::default();
-        for Instance { name, kind, mesh, transform, materials } in self.instances {
+        let (mut entry_of, mut doors) = (FxHashMap::default(), Vec::new());
+        for Instance { name, kind, mesh, transform, materials, openness } in self.instances {
             let first = level.triangles.len();
-            if kind != (PartKind::Door { open: true }) {
+            if openness.as_ref().is_none_or(|openness| openness.keys().iter().any(|(_, key)| key.x < 1.0)) {
                 for new in level.place(&mesh, transform, &materials)?.mapped {
                     let entry =
                         *entry_of.entry((new.name.clone(), new.material, new.reason.clone())).or_insert(mapped.len());
@@ -105,13 +107,31 @@ impl Draft {
                     }
                 }
             }
+            if let Some(motion) = openness {
+                let (triangles, material_of) = (level.triangles.split_off(first), level.material_of.split_off(first));
+                let door = Door::new(Level {
+                    origin: level.origin,
+                    triangles,
+                    material_of,
+                    materials: level.materials.clone(),
+                    ..Level::default()
+                });
+                let leaf = door.leaf(motion.position_at(0.0).x as f32);
+                level.triangles.extend(leaf.triangles);
+                level.material_of.extend(leaf.material_of);
+                doors.extend((motion.keys().len() > 1).then_some(ScriptedDoor {
+                    door,
+                    triangles: first..level.triangles.len(),
+                    motion,
+                }));
+            }
             parts.push(Part { name, kind, triangles: first..level.triangles.len() });
             hints.extend(mesh.hints.iter().cloned());
         }
         mapped.sort_by(|a, b| b.area.total_cmp(&a.area));
         hints.dedup();
         hints.extend(units_hint(&level));
-        Ok(Scene { level, script: self.script, parts, mapped, hints })
+        Ok(Scene { level, script: self.script, doors, parts, mapped, hints })
     }
 
     /// The middle of the geometry, in whole metres, so that a level that is moved by whole metres keeps every bit.

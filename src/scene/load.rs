@@ -62,6 +62,7 @@ impl Scene {
         let instance = Instance {
             name: path.file_name().unwrap_or_default().to_string_lossy().into(),
             kind: PartKind::Mesh,
+            openness: None,
             mesh: Rc::new(Mesh::load(path)?),
             transform: options.up.unwrap_or_default().to_world(options.scale),
             materials: Rc::new(options.material.clone().map_or_else(MaterialMap::default, MaterialMap::only)),

@@ -5,6 +5,7 @@
 
 mod air;
 mod assemble;
+mod door;
 mod error;
 mod file;
 mod formats;
@@ -23,6 +24,7 @@ mod script;
 
 pub use air::Air;
 pub use assemble::{Part, PartKind, Scene};
+pub use door::{Door, ScriptedDoor};
 pub use error::{Fault, SceneError};
 pub use frame::Up;
 pub use level::{Level, Material, PlacedCell, PlacedPortal};

@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, oneshot};
 
 use super::engine::{Command, Task};
 use crate::protocol::{self, Reply, Request, Sound, VERSION};
-use crate::scene::{LoadOptions, Scene};
+use crate::scene::{LoadOptions, Material, Scene};
 use crate::simulation::Acoustics;
 use crate::sound::{self, Clip};
 use crate::trace::Tracer;
@@ -49,6 +49,9 @@ impl Connection {
                 Request::Hello { .. } => Err("Hello was said already".into()),
                 Request::Frame(changes) => Ok(Task::Frame(changes)),
                 Request::Status => Ok(Task::Status),
+                Request::AddDoor { door, position, material } => Material::named(&material)
+                    .map(|material| Task::Door(door, position, material))
+                    .map_err(|error| error.to_string()),
                 Request::LoadLevel(path) => self.load_level(path).await?,
                 Request::LoadClip { clip, sound } => {
                     tokio::task::spawn_blocking(move || load_clip(clip, sound)).await?

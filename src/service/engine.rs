@@ -12,7 +12,8 @@ use tokio::sync::oneshot;
 use crate::output::{Live, OutputError};
 use crate::protocol::{Change, Reply, Status};
 use crate::render::{Mixer, Play};
-use crate::simulation::{Acoustics, Simulation};
+use crate::scene::{Door, Material};
+use crate::simulation::{Acoustics, PartId, Simulation};
 use crate::snapshot::SourceId;
 use crate::sound::Clip;
 
@@ -32,6 +33,7 @@ pub enum Task {
     Frame(Vec<Change>),
     Level(Box<Acoustics>),
     Clip(u32, Arc<Clip>),
+    Door(u16, [f64; 3], Material),
     Status,
 }
 
@@ -42,6 +44,8 @@ pub struct Engine {
     /// The connection that made each source and clip.
     owners: FxHashMap<SourceId, u64>,
     clips: FxHashMap<u32, (u64, Arc<Clip>)>,
+    /// Each with how open it is.
+    doors: FxHashMap<u16, (Door, f32)>,
     updates: u64,
     updating: Duration,
     segments: u64,
@@ -49,8 +53,8 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(simulation: Simulation, mixer: Mixer, output: Live) -> Self {
-        let (owners, clips) = Default::default();
-        Self { simulation, mixer, output, owners, clips, updates: 0, updating: Duration::ZERO, segments: 0 }
+        let (owners, clips, doors) = Default::default();
+        Self { simulation, mixer, output, owners, clips, doors, updates: 0, updating: Duration::ZERO, segments: 0 }
     }
 
     pub fn run(mut self, inbox: Receiver<Command>) -> Result<(), OutputError> {
@@ -88,7 +92,21 @@ impl Engine {
                 let errors = changes.into_iter().filter_map(|change| self.make(connection, change).err());
                 return errors.reduce(|first, _| first).map_or(Reply::Done, |error| Reply::Failed(error.to_string()));
             }
-            Task::Level(acoustics) => self.simulation.set_level(*acoustics),
+            Task::Level(acoustics) => {
+                self.simulation.set_level(*acoustics);
+                self.doors.clear();
+            }
+            Task::Door(id, ..) if self.doors.contains_key(&id) => {
+                return Reply::Failed(format!("there is a door {id} already"));
+            }
+            Task::Door(id, position, material) => {
+                match self.simulation.acoustics().door_at(position.into(), material) {
+                    Some(door) => drop(self.doors.insert(id, (door, 1.0))),
+                    None => {
+                        return Reply::Failed(format!("door {id}: no portal's middle is within 2 m of {position:?}"));
+                    }
+                }
+            }
             Task::Clip(id, clip) => drop(self.clips.insert(id, (connection, clip))),
             Task::Status => return Reply::Status(self.status()),
         }
@@ -115,6 +133,14 @@ impl Engine {
             Change::Play { source, clip, gain, looping } => {
                 let (_, clip) = self.clips.get(&clip).ok_or_else(|| no_clip(clip))?;
                 self.mixer.play(known(source)?, clip.clone(), Play { gain, looping, ..Play::default() })?;
+            }
+            Change::Door { door: id, openness } => {
+                let (door, last) = self.doors.get_mut(&id).ok_or_else(|| format!("there is no door {id}"))?;
+                // Games send their whole state each frame, and analysing a door again isn't free.
+                if *last != openness {
+                    self.simulation.set_door(PartId(id.into()), door, openness)?;
+                    *last = openness;
+                }
             }
             Change::Stop { source } => self.mixer.stop(known(source)?),
             Change::RemoveSource { source } => self.remove(known(source)?),

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use glam::DVec3;
+
 use crate::cache::Cache;
-use crate::cells::Cells;
+use crate::cells::{Cells, Portal};
 use crate::paths::{Edges, Graph, Space};
-use crate::scene::Level;
+use crate::scene::{Door, Level, Material};
 use crate::trace::{Tracer, Walls, World};
 
 /// A level with its cells, portals and cache. Cloning it is cheap.
@@ -34,6 +36,18 @@ impl Acoustics {
         let graph = Arc::new(Graph::new(Space { level: &level, walls: &walls, cells: &cells }, &edges));
         let cache = Cache::new(&level, walls, &cells, tracer);
         Self { level: level.into(), world: cache.world.clone(), cells: cells.into(), cache: cache.into(), edges, graph }
+    }
+
+    /// A door that fills the portal nearest to a place in the game's world, if one's middle is within 2 m of it.
+    pub fn door_at(&self, place: DVec3, material: Material) -> Option<Door> {
+        let distance = |portal: &&Portal| portal.centre.distance(self.level.to_local(place));
+        let portal = self
+            .cells
+            .portals
+            .iter()
+            .filter(|portal| distance(portal) < 2.0)
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+        Some(Door::in_opening(self.level.origin, portal.centre, &portal.rim, material))
     }
 
     /// What paths are found in.

@@ -39,6 +39,9 @@ pub enum EditError {
         /// What is wrong.
         why: String,
     },
+    /// Not from 0 to 1.
+    #[error("door {} can't be {} open: it goes from 0 to 1", .0.0, .1)]
+    Openness(PartId, f32),
     /// No room for it.
     #[error("part {} would take the level past {MOST_PARTS} parts or {MAX_TRIANGLES} triangles", .0.0)]
     TooMuch(PartId),

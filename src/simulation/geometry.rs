@@ -9,7 +9,7 @@ use super::parts::{Geometry, PartId};
 use super::{Acoustics, Simulation};
 use crate::cache::Field;
 
-use crate::scene::Level;
+use crate::scene::{Door, Level};
 use crate::trace::World;
 
 impl Simulation {
@@ -28,6 +28,14 @@ impl Simulation {
     /// Like the calls below, it returns at once, and a later update takes the change in.
     pub fn set_part(&mut self, id: PartId, shape: Arc<Level>, pose: DAffine3) -> Result<(), EditError> {
         self.editor.set(id, shape, pose)
+    }
+
+    /// Adds a door as a part, or sets how open it is, from 0 to 1.
+    pub fn set_door(&mut self, id: PartId, door: &Door, openness: f32) -> Result<(), EditError> {
+        if !(0.0..=1.0).contains(&openness) {
+            return Err(EditError::Openness(id, openness));
+        }
+        self.set_part(id, Arc::new(door.leaf(openness)), DAffine3::IDENTITY)
     }
 
     /// Gives a part a new pose.

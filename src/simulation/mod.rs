@@ -127,6 +127,13 @@ impl Simulation {
         &self.snapshot
     }
 
+    /// The order of each of a source's valid image sources, and its place in the game's world.
+    pub fn images(&self, id: SourceId) -> Vec<(usize, DVec3)> {
+        let source = self.index_of.get(&id).map(|&index| &self.sources[index]);
+        let images = source.into_iter().flat_map(|source| source.reflections.images(source.body.place.position));
+        images.map(|(order, place)| (order, self.acoustics.level.to_world(place))).collect()
+    }
+
     /// Whether a source exists.
     pub fn has_source(&self, id: SourceId) -> bool {
         self.index_of.contains_key(&id)

@@ -47,7 +47,7 @@ pub struct Source {
     pub direct: DirectMemory,
     coupling: Coupling,
     echoes: Coupling,
-    reflections: Reflections,
+    pub reflections: Reflections,
     rays_sent: u32,
     rays_while_still: usize,
     /// The sum of its odometer and the listener's when its images were last validated.
@@ -188,8 +188,9 @@ impl Source {
         let source = self.body.place.position;
         let mut gathered = self.coupling.gather(&late.acoustics.cache, late.field);
         self.echoes.gather_echoes(listener, &mut gathered);
-        self.reflections
-            .rank(source, listener.position, taps, |rest| gathered.add(rest.delay, rest.energy, rest.direction));
+        self.reflections.rank(late.acoustics.space().walls, source, listener.position, taps, |rest| {
+            gathered.add(rest.delay, rest.energy, rest.direction)
+        });
         let Gathered { mut envelope, heading } = gathered;
         envelope.iter_mut().zip(late.air).for_each(|(bin, &left)| *bin *= left);
         let onset = Seconds(onset(&envelope).0.max(Seconds::to_travel(source.distance(listener.position)).0));

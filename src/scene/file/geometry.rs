@@ -71,7 +71,7 @@ pub(super) fn instances(root: &Table, frame: Frame, materials: MaterialMap) -> R
     let kinds = [
         ("mesh", PartKind::Mesh, [&COMMON[..], &FILE].concat()),
         ("box", PartKind::Box, [&COMMON[..], &BOX].concat()),
-        ("door", PartKind::Door { open: false }, [&COMMON[..], &FILE, &BOX, &["open"]].concat()),
+        ("door", PartKind::Door, [&COMMON[..], &FILE, &BOX, &["open", "keyframes"]].concat()),
     ];
     let materials = Rc::new(materials);
     let mut loaded = FxHashMap::<PathBuf, Rc<Mesh>>::default();
@@ -87,15 +87,10 @@ pub(super) fn instances(root: &Table, frame: Frame, materials: MaterialMap) -> R
                 .map_err(|fault| table.whole.blame(fault))?;
 
             let mut material = table.maybe("material", |field| named(field, &materials))?;
-            let kind = match kind {
-                PartKind::Door { .. } => {
-                    if material.is_none() && !from_file {
-                        material = materials.find("door_solid").ok();
-                    }
-                    PartKind::Door { open: table.maybe("open", Field::boolean)?.unwrap_or(false) }
-                }
-                other => other,
-            };
+            if kind == PartKind::Door && material.is_none() && !from_file {
+                material = materials.find("door_solid").ok();
+            }
+            let openness = (kind == PartKind::Door).then(|| super::script::openness(table)).transpose()?;
             let name = match table.get("file") {
                 Some(file) if table.get("name").is_none() => file.text()?.into(),
                 _ => table.name(index)?,
@@ -104,7 +99,7 @@ pub(super) fn instances(root: &Table, frame: Frame, materials: MaterialMap) -> R
                 Some(material) => Rc::new(MaterialMap::only(materials.only.clone().unwrap_or(material))),
                 None => Rc::clone(&materials),
             };
-            instances.push(Instance { name, kind, mesh, transform: transform(table, frame)?, materials });
+            instances.push(Instance { name, kind, mesh, transform: transform(table, frame)?, materials, openness });
         }
     }
     Ok(instances)

@@ -108,11 +108,7 @@ fn motion(table: &Table, keyframe_keys: &[&str], to_world: DAffine3) -> Result<(
     }
     let (mut keys, mut facings) = (Vec::<(f64, DVec3)>::new(), Vec::new());
     for keyframe in table.tables("keyframes", keyframe_keys)? {
-        let field = keyframe.need("time")?;
-        let time = field.number(0.0..=MAX_DURATION)?;
-        if let Some((before, _)) = keys.last().filter(|&&(before, _)| before >= time) {
-            return Err(field.error(format_args!("is {time}, but must be later than the one before, {before}")));
-        }
+        let time = time_after(&keyframe, &keys)?;
         keys.push((time, position(keyframe.need("position")?)?));
         facings.push(keyframe.maybe("facing", facing)?.or(always));
     }
@@ -120,4 +116,31 @@ fn motion(table: &Table, keyframe_keys: &[&str], to_world: DAffine3) -> Result<(
         return Err(table.whole.error("needs `position` or `keyframes`"));
     }
     Ok((Motion::new(keys), facings))
+}
+
+/// A keyframe's time, which must follow those of the keys so far.
+fn time_after(keyframe: &Table, keys: &[(f64, DVec3)]) -> Result<f64> {
+    let field = keyframe.need("time")?;
+    let time = field.number(0.0..=MAX_DURATION)?;
+    if let Some((before, _)) = keys.last().filter(|&&(before, _)| before >= time) {
+        return Err(field.error(format_args!("is {time}, but must be later than the one before, {before}")));
+    }
+    Ok(time)
+}
+
+/// How open a door is over time, as x.
+pub(super) fn openness(door: &Table) -> Result<Motion> {
+    let share = |field: &Field| {
+        let share = field.boolean().map(f64::from).or_else(|_| field.number(0.0..=1.0))?;
+        Ok(DVec3::X * share)
+    };
+    door.exclude("open", &["keyframes"])?;
+    let mut keys = Vec::new();
+    for keyframe in door.tables("keyframes", &["time", "open"])? {
+        keys.push((time_after(&keyframe, &keys)?, share(keyframe.need("open")?)?));
+    }
+    if keys.is_empty() {
+        keys.push((0.0, door.maybe("open", share)?.unwrap_or_default()));
+    }
+    Ok(Motion::new(keys))
 }

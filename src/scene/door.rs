@@ -1,0 +1,93 @@
+//! Doors. A leaf slides sideways into its frame, so a door acts on all sound alike, as geometry.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::level::{Level, Material};
+use super::script::Motion;
+use crate::geometry::{area_vector, cut};
+
+/// Metres by which a leaf that is fitted to an opening overlaps its frame, since no rim is exact.
+const OVERLAP: f32 = 0.08;
+
+/// A door's leaf, and the way that it slides.
+#[derive(Clone, Debug)]
+pub struct Door {
+    leaf: Level,
+    /// A unit vector, level if the leaf is upright.
+    slide: Vec3,
+    /// The opening's two sides, along `slide`.
+    span: [f32; 2],
+}
+
+impl Door {
+    /// A door whose leaf, when shut, is this geometry.
+    pub fn new(leaf: Level) -> Self {
+        let faces = leaf.triangles.iter().map(area_vector);
+        let slide = slide_of(faces.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared())).unwrap_or(Vec3::Z));
+        Self { span: span(leaf.triangles.iter().flatten(), slide), slide, leaf }
+    }
+
+    /// A door that fills an opening, such as a portal's. The points are relative to `origin`, and `centre` sees all the rim.
+    pub fn in_opening(origin: glam::DVec3, centre: Vec3, rim: &[Vec3], material: Material) -> Self {
+        let grown =
+            |corner: usize| rim[corner % rim.len()] + (rim[corner % rim.len()] - centre).normalize_or_zero() * OVERLAP;
+        let triangles: Vec<_> = (0..rim.len()).map(|corner| [centre, grown(corner), grown(corner + 1)]).collect();
+        let door = Self::new(Level {
+            origin,
+            material_of: vec![0; rim.len()],
+            triangles,
+            materials: vec![material],
+            ..Level::default()
+        });
+        Self { span: span(rim.iter(), door.slide), ..door }
+    }
+
+    /// What is left of the leaf when this share of the opening's width is open, from 0 to 1.
+    pub fn leaf(&self, openness: f32) -> Level {
+        let mut left = Level { origin: self.leaf.origin, materials: self.leaf.materials.clone(), ..Level::default() };
+        let edge = if openness > 0.0 { self.span[0] + (self.span[1] - self.span[0]) * openness } else { f32::MIN };
+        for (&triangle, &material) in self.leaf.triangles.iter().zip(&self.leaf.material_of).filter(|_| openness < 1.0)
+        {
+            cut(triangle, self.slide, edge, |piece, before| {
+                if !before {
+                    left.triangles.push(piece);
+                    left.material_of.push(material);
+                }
+            });
+        }
+        left
+    }
+}
+
+fn slide_of(normal: Vec3) -> Vec3 {
+    let normal = normal.normalize_or(Vec3::Z);
+    let slide = if normal.y.abs() < 0.9 { Vec3::Y.cross(normal).normalize() } else { Vec3::X };
+    // The same whichever way the leaf is wound.
+    slide * slide[slide.abs().max_position()].signum()
+}
+
+fn span<'a>(points: impl Iterator<Item = &'a Vec3>, slide: Vec3) -> [f32; 2] {
+    points
+        .map(|point| point.dot(slide))
+        .fold([f32::MAX, f32::MIN], |[low, high], along| [low.min(along), high.max(along)])
+}
+
+/// A door that moves while a scene plays.
+#[derive(Clone, Debug)]
+pub struct ScriptedDoor {
+    /// The door.
+    pub door: Door,
+    /// Its leaf as it is at the start, in the scene's level.
+    pub triangles: Range<usize>,
+    /// Its openness is the x of this.
+    pub(super) motion: Motion,
+}
+
+impl ScriptedDoor {
+    /// How open it is at a time, from 0 to 1.
+    pub fn openness_at(&self, seconds: f64) -> f32 {
+        self.motion.position_at(seconds).x as f32
+    }
+}
