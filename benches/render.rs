@@ -47,7 +47,7 @@ fn heard(id: u32, taps: u64, longest: f32, update: u64) -> Heard {
     let envelope = std::array::from_fn(|bin| (left[bin] + left[bin + 1] * -1.0) * (0.01 / distance));
     let onset = Seconds::to_travel(distance);
     let reverberation = Reverberation { revision: update, onset, envelope, direction: door * 0.5 };
-    Heard { source: SourceId(id), epoch: 0, arrivals, reverberation }
+    Heard { arrivals, reverberation, ..Heard::silent(SourceId(id)) }
 }
 
 /// Seconds of this thread's own time.

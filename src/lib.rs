@@ -4,6 +4,8 @@ pub mod units;
 
 pub mod geometry;
 
+pub mod emission;
+
 pub mod scene;
 
 pub mod sound;

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::emission::Emission;
+
 /// Both sides must speak the same.
 pub const VERSION: u32 = 1;
 /// The most bytes in a message.
@@ -62,7 +64,7 @@ pub enum Sound {
 }
 
 /// Part of a frame. Positions are in metres, with +Y up.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Change {
     /// Places the listener.
     Listener {
@@ -110,6 +112,20 @@ pub enum Change {
         door: u16,
         /// The share of its width, from 0 to 1.
         openness: f32,
+    },
+    /// Turns a source.
+    TurnSource {
+        /// Which source.
+        source: u32,
+        /// A quaternion, as x, y, z, w. Unturned, it faces -Z.
+        orientation: [f32; 4],
+    },
+    /// Gives a source its directivity, size and timing.
+    Emission {
+        /// Which source.
+        source: u32,
+        /// All its properties.
+        emission: Box<Emission>,
     },
 }
 

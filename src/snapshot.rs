@@ -2,6 +2,7 @@
 
 use glam::{Quat, Vec3};
 
+use crate::emission::Voicing;
 use crate::units::{Energy, Seconds};
 
 /// How many spans of time an [`Envelope`] has.
@@ -68,6 +69,16 @@ pub struct Heard {
     pub arrivals: Vec<Arrival>,
     /// The rest.
     pub reverberation: Reverberation,
+    /// Its size, and what the designer wants of its timing. The delays above are the true ones all the same.
+    pub voicing: Voicing,
+}
+
+impl Heard {
+    /// A physical point source, of which nothing arrives.
+    pub fn silent(source: SourceId) -> Self {
+        let (arrivals, reverberation, voicing) = Default::default();
+        Self { source, epoch: 0, arrivals, reverberation, voicing }
+    }
 }
 
 /// The result of one update.

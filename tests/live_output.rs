@@ -24,7 +24,7 @@ fn ramp() -> Renderer {
     let clip = Clip::new((1..=LENGTH).map(|frame| frame as f32 / (2 * LENGTH) as f32).collect());
     mixer.play(SourceId(0), Arc::new(clip), Play { looping: true, ..Play::default() }).unwrap();
     let arrivals = vec![Arrival { path: 0, delay: Seconds(0.0), energy: Energy::ONE, direction: Vec3::NEG_X }];
-    let heard = Heard { source: SourceId(0), epoch: 0, arrivals, reverberation: Default::default() };
+    let heard = Heard { arrivals, ..Heard::silent(SourceId(0)) };
     mixer.publish(&Snapshot { sources: vec![heard], ..Snapshot::default() }).unwrap();
     renderer
 }

@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use launch::Launch;
 
+pub use crate::emission::{Directivity, Emission, Voicing};
 use crate::protocol::{Change, Reply, Request, VERSION};
 pub use crate::protocol::{Sound, Status};
 use launch::Child;
@@ -116,6 +117,16 @@ impl Client {
     /// Moves a source, or makes it if the number is new.
     pub fn set_source(&mut self, source: u32, position: [f64; 3]) {
         self.frame.push(Change::Source { source, position });
+    }
+
+    /// Turns a source by a quaternion (x, y, z, w). Unturned, it faces -Z.
+    pub fn turn_source(&mut self, source: u32, orientation: [f32; 4]) {
+        self.frame.push(Change::TurnSource { source, orientation });
+    }
+
+    /// Gives a source its directivity, size and timing, which it keeps until it is removed.
+    pub fn set_emission(&mut self, source: u32, emission: Emission) {
+        self.frame.push(Change::Emission { source, emission: emission.into() });
     }
 
     /// Starts a clip on a source, over whatever else that plays. `gain` is a factor on the amplitude.

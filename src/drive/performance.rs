@@ -39,6 +39,9 @@ impl<'a> Performance<'a> {
         let mut performance =
             Self { script, listener, doors, plays: script.plays().into_iter().peekable(), simulation, mixer };
         performance.place(0.0)?;
+        for (id, source) in (0..).zip(&script.sources) {
+            performance.simulation.set_emission(SourceId(id), &source.emission)?;
+        }
         performance.simulation.finish_editing();
         for _ in 0..WARM_UP {
             performance.simulation.update();
@@ -71,6 +74,7 @@ impl<'a> Performance<'a> {
         self.simulation.set_listener(self.listener.position_at(time), self.listener.orientation_at(time))?;
         for (id, source) in (0..).zip(&self.script.sources) {
             self.simulation.set_source(SourceId(id), source.position_at(time))?;
+            self.simulation.turn_source(SourceId(id), source.motion.orientation_at(time))?;
         }
         Ok(())
     }

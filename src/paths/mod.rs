@@ -7,7 +7,7 @@ mod reflector;
 pub use direct::{DirectMemory, Edges, Graph, Place, Router, Space};
 pub use reflections::Reflections;
 
-use crate::units::{BANDS, Energy};
+use crate::units::{BANDS, Energy, SOUND_SPEED, Seconds};
 
 /// Metres. Nearer than this a source gets no louder, as none is really a point.
 const NEAREST: f32 = 0.25;
@@ -16,6 +16,13 @@ const NEAREST: f32 = 0.25;
 #[inline]
 fn spreading(length: f32, air: &[f32; BANDS]) -> Energy {
     through_air(length, air) * length.max(NEAREST).powi(-2)
+}
+
+/// What a source's size leaves of a point's energy after a delay: within its radius it gets no louder.
+#[inline]
+pub fn outside_radius(delay: Seconds, radius: f32) -> f32 {
+    let length = (delay.0 * SOUND_SPEED).max(NEAREST);
+    (length / length.max(radius)).powi(2)
 }
 
 /// The share of energy that air doesn't absorb over some length.

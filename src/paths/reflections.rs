@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::reflector::Reflector;
 use super::spreading;
+use crate::emission::Aim;
 use crate::geometry::sampling::hash_all;
 use crate::snapshot::Arrival;
 use crate::trace::{Face, Hit, Image, ImageHit, MOST_ORDER, Walls};
@@ -25,6 +26,10 @@ struct Mirrors {
     names: [u32; MOST_ORDER],
 }
 
+fn mirror(point: Vec3, plane: &Vec4) -> Vec3 {
+    point - plane.truncate() * 2.0 * (plane.truncate().dot(point) - plane.w)
+}
+
 impl Mirrors {
     fn of(triangles: &[u32], walls: &Walls) -> Self {
         let mut mirrors = Self { order: triangles.len(), ..Self::default() };
@@ -40,8 +45,6 @@ impl Mirrors {
     }
 
     fn image_of(&self, source: Vec3) -> Vec3 {
-        let mirror =
-            |point: Vec3, plane: &Vec4| point - plane.truncate() * 2.0 * (plane.truncate().dot(point) - plane.w);
         self.planes[..self.order].iter().fold(source, mirror)
     }
 
@@ -58,6 +61,11 @@ impl Mirrors {
             visit(step, point, normal * -along.signum(), (length - after).max(0.0), after);
             direction = direction.reflect(normal);
         }
+    }
+
+    /// The unit vector along which the sound leaves the source: toward the listener's own image.
+    fn departure(&self, source: Vec3, listener: Vec3) -> Vec3 {
+        (self.planes[..self.order].iter().rev().fold(listener, mirror) - source).normalize_or(Vec3::Y)
     }
 
     fn job(&self, source: Vec3) -> Image {
@@ -178,17 +186,28 @@ impl Reflections {
 
     /// Chooses the loudest `taps` to be arrivals. Hands `rest`, without air absorption, each of the others and
     /// what the tapped ones' mirrors are too small for.
-    pub fn rank(&mut self, walls: &Walls, source: Vec3, listener: Vec3, taps: usize, mut rest: impl FnMut(Arrival)) {
+    pub fn rank(
+        &mut self,
+        walls: &Walls,
+        source: Vec3,
+        listener: Vec3,
+        aim: Option<Aim>,
+        taps: usize,
+        mut rest: impl FnMut(Arrival),
+    ) {
+        let beam = |mirrors: &Mirrors| aim.map_or(Energy::ONE, |aim| aim.toward(mirrors.departure(source, listener)));
         for reflection in &mut self.known {
             // An untapped one keeps the share that it last had, or it would take its tap straight back.
             let hold = if reflection.tapped { TAP_HOLD } else { 1.0 };
             let distance_squared = reflection.mirrors.image_of(source).distance_squared(listener);
-            reflection.loudness = hold * reflection.delivered * reflection.left.mean() / distance_squared;
+            reflection.loudness =
+                hold * reflection.delivered * (reflection.left * beam(&reflection.mirrors)).mean() / distance_squared;
         }
         self.known.sort_by(|a, b| b.loudness.total_cmp(&a.loudness));
         self.known.truncate(MOST_REFLECTIONS);
         for (rank, reflection) in self.known.iter_mut().enumerate() {
             let mut arrival = reflection.arrival(source, listener, &[0.0; BANDS]);
+            arrival.energy *= beam(&reflection.mirrors);
             reflection.tapped = rank < taps;
             if reflection.tapped {
                 let Reflection { mirrors, reflectors, .. } = reflection;
@@ -201,7 +220,12 @@ impl Reflections {
         }
     }
 
-    /// The tapped reflections, as they are heard now.
+    /// The unit vectors along which the [`Self::arrivals`] leave the source.
+    pub fn departures(&self, source: Vec3, listener: Vec3) -> impl Iterator<Item = Vec3> {
+        self.known.iter().map(move |reflection| reflection.mirrors.departure(source, listener))
+    }
+
+    /// The tapped reflections of an omni source, as they are heard now.
     pub fn arrivals(&self, source: Vec3, listener: Vec3, air: &[f32; BANDS]) -> impl Iterator<Item = Arrival> {
         self.known.iter().take_while(|reflection| reflection.tapped).map(move |reflection| {
             let whole = reflection.arrival(source, listener, air);

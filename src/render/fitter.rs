@@ -9,15 +9,17 @@ use super::lanes::{LANES, Lanes};
 use super::layout::Layout;
 use super::link::{TapTarget, Targets};
 use super::shelves::SHELVES;
+use super::timing::Timing;
+use super::width::width;
 use super::{MAX_ARRIVALS, MAX_DELAY, RenderError};
 use crate::snapshot::{Arrival, Heard, Reverberation};
-use crate::units::{BANDS, Energy, SAMPLE_RATE};
+use crate::units::{BANDS, Energy, SOUND_SPEED, Seconds};
 
 /// Sends start up to this many frames late (4 ms), by slot, so that copies of one clip don't add up in phase.
 /// The first slot, which a lone voice has, starts on time.
-const JITTER: u32 = 192;
+const JITTER: i32 = 192;
 /// A send's onset may be this many frames late (4 ms) before it moves. Each move is a cross-fade between two delays.
-const ONSET_SLACK: u32 = 192;
+const ONSET_SLACK: i32 = 192;
 /// Reverberation whose mean direction is shorter than this is all diffuse, which saves a send.
 const LEAST_FOCUS: f32 = 0.05;
 /// A tap whose bands have all changed alike, to within this ratio (0.1 dB), keeps its filter at a new gain.
@@ -36,6 +38,7 @@ pub(super) struct Fitted {
     /// The reverberation's unit direction, and how much energy comes from there.
     focus: Option<(Vec3, f32)>,
     imposter: Option<usize>,
+    timing: Timing,
 }
 
 impl Fitted {
@@ -44,6 +47,7 @@ impl Fitted {
         self.targets.taps.clear();
         (self.targets.send.shares, self.targets.send.version) = ([0.0; 2], self.targets.send.version + 1);
         self.energies.clear();
+        (self.timing, self.targets.lead) = Default::default();
         (self.revision, self.focus, self.imposter) = (None, None, None);
     }
 }
@@ -65,6 +69,9 @@ impl Fitter {
     /// Updates a voice's targets, but for its taps' filters. On an error, all that is sound is still used.
     pub fn update(&mut self, slot: usize, fitted: &mut Fitted, heard: &Heard) -> Result<(), RenderError> {
         let (source, mut count, mut result) = (heard.source, 0, Ok(()));
+        heard.voicing.check().map_err(|cause| RenderError::Voicing { id: source, cause })?;
+        let sound = heard.arrivals.iter().filter(|arrival| unsound_field(arrival).is_none()).take(MAX_ARRIVALS);
+        fitted.targets.lead = fitted.timing.update(heard, sound);
         for arrival in &heard.arrivals {
             if let Some(field) = unsound_field(arrival) {
                 result = Err(RenderError::Unsound { id: source, field });
@@ -86,7 +93,9 @@ impl Fitter {
                 fitted.energies[count] = arrival.energy;
                 self.waiting.push((slot, count));
             }
-            (tap.key, tap.delay) = ((arrival.path, heard.epoch), arrival.delay.0 * SAMPLE_RATE as f32);
+            let (delay, seat) = fitted.timing.place(count, arrival);
+            tap.key = [arrival.path as u32, (arrival.path >> 32) as u32, heard.epoch ^ seat.reverse_bits()];
+            (tap.delay, tap.width) = (delay, width(heard.voicing.radius, arrival.delay.0 * SOUND_SPEED));
             tap.direction = arrival.direction.normalize_or(Vec3::Y);
             count += 1;
         }
@@ -118,8 +127,8 @@ impl Fitter {
             return;
         };
         // Random, as an even spread would cancel the middle frequencies.
-        let jitter = if slot == 0 { 0 } else { fastrand::Rng::with_seed(slot as u64).u32(1..JITTER) };
-        let onset = ((reverberation.onset.0 + start.0) * SAMPLE_RATE as f32).ceil() as u32 + jitter;
+        let jitter = if slot == 0 { 0 } else { fastrand::Rng::with_seed(slot as u64).u32(1..JITTER as u32) as i32 };
+        let onset = fitted.timing.shifted(Seconds(reverberation.onset.0 + start.0)).ceil() as i32 + jitter;
         if was_silent || send.onset > onset + ONSET_SLACK {
             send.onset = onset;
         } else if send.onset < onset {

@@ -87,9 +87,19 @@ impl Layout {
         if self == Self::Binaural { MIX_CHANNELS } else { self.channels() }
     }
 
+    pub(super) fn is_ambisonic(self) -> bool {
+        matches!(self, Self::Binaural | Self::Ambix1 | Self::Ambix2 | Self::Ambix3)
+    }
+
+    /// The channels that have a speaker in a direction.
+    pub(super) fn speakers(self) -> impl Iterator<Item = usize> {
+        self.ring().iter().map(|&(channel, _)| channel)
+    }
+
     /// Each speaker's channel and degrees to the left of ahead (ITU-R BS.775 and BS.2051), in rising order.
     fn ring(self) -> &'static [(usize, f32)] {
         match self {
+            Self::Stereo => &[(0, 30.0), (1, 330.0)],
             Self::Quad => &[(0, 45.0), (2, 135.0), (3, 225.0), (1, 315.0)],
             Self::Surround51 => &[(2, 0.0), (0, 30.0), (4, 110.0), (5, 250.0), (1, 330.0)],
             Self::Surround71 => &[(2, 0.0), (0, 30.0), (6, 90.0), (4, 140.0), (5, 220.0), (7, 270.0), (1, 330.0)],

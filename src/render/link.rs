@@ -22,9 +22,11 @@ pub(super) const IMPOSTERS: usize = 6;
 pub(super) struct TapTarget {
     /// The filter's weights.
     pub weights: Lanes,
-    /// The path and its epoch.
-    pub key: (u64, u32),
-    /// In frames.
+    /// The halves of the path's name, and a number that changes when nothing may glide.
+    pub key: [u32; 3],
+    /// The share of all directions that it comes from.
+    pub width: f32,
+    /// In frames, on the voice's clock. It may be negative.
     pub delay: f32,
     /// In the level's axes.
     pub direction: Vec3,
@@ -36,8 +38,8 @@ pub(super) struct SendTarget {
     pub gains: Gains,
     /// Changes whenever the rest does.
     pub version: u64,
-    /// In frames.
-    pub onset: u32,
+    /// In frames, on the voice's clock.
+    pub onset: i32,
     pub imposter: usize,
     /// The amplitude that goes to the diffuse bus, and to the imposter's. Both are 0 for silence.
     pub shares: [f32; 2],
@@ -48,6 +50,8 @@ pub(super) struct SendTarget {
 pub(super) struct Targets {
     pub taps: Vec<TapTarget>,
     pub send: SendTarget,
+    /// Frames by which the voice's clock puts off a start or a stop.
+    pub lead: i64,
 }
 
 /// Everything that one publish sets.

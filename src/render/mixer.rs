@@ -159,6 +159,7 @@ impl Mixer {
         for ((copy, fitted), slot) in parameters.voices.iter_mut().zip(&self.fitted).zip(&self.slots) {
             if slot.in_use {
                 copy.taps.clone_from(&fitted.targets.taps);
+                copy.lead = fitted.targets.lead;
                 if copy.send.version != fitted.targets.send.version {
                     copy.send = fitted.targets.send;
                 }

@@ -11,7 +11,7 @@
 //!
 //! let (mut mixer, mut renderer) = render::new(&Settings { layout: Layout::Omni, ..Settings::default() });
 //! let direct = Arrival { path: 0, delay: Seconds(0.01), energy: Energy::splat(0.25), direction: glam::Vec3::X };
-//! let heard = Heard { source: SourceId(7), epoch: 0, arrivals: vec![direct], reverberation: Default::default() };
+//! let heard = Heard { arrivals: vec![direct], ..Heard::silent(SourceId(7)) };
 //! mixer.play(SourceId(7), Arc::new(Clip::new(vec![1.0])), Play::default())?;
 //! mixer.publish(&Snapshot { sources: vec![heard], ..Snapshot::default() })?;
 //! let mut samples = [0.0; 1000];
@@ -41,7 +41,9 @@ mod mixer;
 mod renderer;
 mod shelves;
 mod taps;
+mod timing;
 mod voice;
+mod width;
 
 use std::sync::Arc;
 
@@ -50,6 +52,7 @@ pub use layout::{Layout, UnknownLayout};
 pub use mixer::Mixer;
 pub use renderer::Renderer;
 
+use crate::emission::EmissionError;
 use crate::snapshot::SourceId;
 use crate::units::Seconds;
 
@@ -150,6 +153,14 @@ pub enum RenderError {
         id: SourceId,
         /// Which it is.
         field: &'static str,
+    },
+    /// The source was left as it was.
+    #[error("source {}: {cause}", id.0)]
+    Voicing {
+        /// Whose it is.
+        id: SourceId,
+        /// What is out of range.
+        cause: EmissionError,
     },
     /// The second was left out.
     #[error("source {id} is in the snapshot twice", id = .0.0)]

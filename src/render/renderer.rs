@@ -142,24 +142,38 @@ impl Renderer {
             let Ok((_, event)) = self.events.pop() else { break };
             match event {
                 Event::Grow(voice) => self.voices.push(voice),
-                Event::Play(slot, play) => self.start(slot, play.later(self.now)),
-                Event::Resume { slot, from, id, clip } => match self.voices[from].dry.0.iter().find(|p| p.id == id) {
-                    Some(play) => self.start(slot, play.rest(clip, self.now)),
-                    None => self.start(slot, Playing::spent(id, clip)),
-                },
-                Event::Stop(slot) => self.voices[slot].dry.0.iter_mut().for_each(|play| play.stop(self.now)),
+                Event::Play(slot, play) => self.start(slot, play),
+                Event::Resume { slot, from, id, clip } => {
+                    let cut = self.present(from);
+                    match self.voices[from].dry.0.iter().find(|play| play.id == id) {
+                        Some(play) => self.start(slot, play.rest(clip, cut).later(-cut)),
+                        None => self.start(slot, Playing::spent(id, clip)),
+                    }
+                }
+                Event::Stop(slot) => {
+                    let present = self.present(slot);
+                    self.voices[slot].dry.0.iter_mut().for_each(|play| play.stop(present));
+                }
             }
         }
     }
 
+    fn present(&mut self, slot: usize) -> i64 {
+        let lead = self.parameters.output_buffer().voices.get(slot).map_or(0, |targets| targets.lead);
+        self.voices[slot].present(self.now, lead)
+    }
+
+    /// Starts a play whose times count from the voice's present.
     fn start(&mut self, slot: usize, play: Playing) {
         let voice = &mut self.voices[slot];
         if voice.dry.0.is_empty() {
             voice.waking = true;
             self.active.push(slot);
+            self.parameters.output_buffer().voices.get(slot).into_iter().for_each(|targets| voice.retarget(targets));
         }
+        let (present, voice) = (self.present(slot), &mut self.voices[slot]);
         debug_assert!(voice.dry.0.len() < MAX_OVERLAP, "the mixer counts plays");
-        voice.dry.0.push(play);
+        voice.dry.0.push(play.later(present));
     }
 
     #[inline(always)]
@@ -184,8 +198,8 @@ impl Renderer {
         }
         self.counters.voices.store(voices, Relaxed);
         self.counters.taps.store(taps, Relaxed);
-        self.taps.finish(simd, &mut self.voices, &mut self.mix);
-        let sounding = self.late.finish(simd, &parameters.imposters, self.to_head, &mut self.mix) | (taps > 0);
+        let sounding = self.taps.finish(simd, &mut self.voices, &mut self.mix) | (taps > 0);
+        let sounding = self.late.finish(simd, &parameters.imposters, self.to_head, &mut self.mix) | sounding;
 
         if let Some(decoder) = &mut self.decoder {
             let diffuse = [self.late.diffuse(0), self.late.diffuse(1)];

@@ -10,6 +10,7 @@ use super::lanes::{LANES, Lanes, flush, transpose};
 use super::layout::{Layout, Pan};
 use super::shelves::{POLES, SHELVES};
 use super::voice::{FASTEST_GLIDE, Tap, Voice};
+use super::width::{Diffused, Diffuser, widen};
 
 /// A block of the mix: channels 0 to 7 of each frame, then channels 8 to 15.
 pub(super) type Mix = [[Lanes; BLOCK]; 2];
@@ -40,6 +41,9 @@ pub(super) struct Taps {
     /// What is to be multiplied by a ramp from 0 to 1 and added to the mix.
     ramped: Mix,
     turning: bool,
+    /// What each lane leaves for the diffuser, before and after the block. None while all are points.
+    diffused: Option<[[Diffused; 2]; LANES]>,
+    diffuser: Diffuser,
 }
 
 impl Taps {
@@ -58,6 +62,8 @@ impl Taps {
             window: [0.0; WINDOW],
             ramped: [[Lanes::ZERO; BLOCK]; 2],
             turning: false,
+            diffused: None,
+            diffuser: Diffuser::new(layout),
         }
     }
 
@@ -89,9 +95,9 @@ impl Taps {
         sounding
     }
 
-    /// Renders the taps that are still waiting.
+    /// Renders the taps that are still waiting. Returns whether a wide one sounds, which it does a little after its tap.
     #[inline(always)]
-    pub fn finish<S: Simd>(&mut self, simd: S, voices: &mut [Box<Voice>], mix: &mut Mix) {
+    pub fn finish<S: Simd>(&mut self, simd: S, voices: &mut [Box<Voice>], mix: &mut Mix) -> bool {
         if self.count > 0 {
             self.render(simd, voices, mix);
         }
@@ -103,6 +109,7 @@ impl Taps {
                 }
             }
         }
+        self.diffuser.finish(mix)
     }
 
     /// Advances a tap, and puts it in the next lane unless it is silent.
@@ -119,7 +126,12 @@ impl Taps {
         }
         self.interpolate(simd, (delay.ceil() - delay) as f32, glide);
         (self.states[lane], self.weights[0][lane], self.weights[1][lane]) = (tap.states, weights, tap.weights);
-        let pan = self.layout.pan(to_head * tap.direction);
+        let mut pan = self.layout.pan(to_head * tap.direction);
+        if tap.width > 0.0 || tap.diffused[0] > 0.0 {
+            let after = widen(self.layout, &mut pan, tap.width);
+            let before = if tap.pan.is_some() { tap.diffused } else { after };
+            (self.diffused.get_or_insert_default()[lane], tap.diffused) = ([before, after], after);
+        }
         self.pans[lane] = tap.pan.replace(pan).unwrap_or(pan);
         for half in 0..2 {
             self.turns[lane][half] = Lanes::of(pan[half].load(simd) - self.pans[lane][half].load(simd));
@@ -176,6 +188,9 @@ impl Taps {
                 self.filter(simd);
                 for (&(slot, index), &states) in self.owners[..count].iter().zip(&self.states) {
                     voices[slot].taps[index].states = states;
+                }
+                if let Some(diffused) = self.diffused.take() {
+                    self.diffuser.feed(simd, &self.filtered, &diffused);
                 }
                 let turning = !self.turns.as_flattened().iter().all(Lanes::is_zero);
                 self.turning |= turning;

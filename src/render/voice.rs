@@ -6,6 +6,7 @@ use super::dry::Dry;
 use super::lanes::Lanes;
 use super::layout::Pan;
 use super::link::{SendTarget, TapTarget, Targets};
+use super::width::Diffused;
 use super::{BLOCK, MAX_ARRIVALS};
 
 /// Room for a full set of arrivals and as many that are fading out.
@@ -16,7 +17,7 @@ const RAMP_BLOCKS: u8 = 4;
 /// uneven times, and the pitch is the delay's slope, so it takes three. Together they lag by 60 ms.
 const DELAY_SMOOTHING: f64 = 0.21;
 /// A delay that changes by more frames than this at once (5 m) is cross-faded instead, as a glide would be a sweep.
-const LONGEST_GLIDE: f32 = 700.0;
+pub(super) const LONGEST_GLIDE: f32 = 700.0;
 /// The fastest that a delay changes, in frames a frame: half the speed of sound.
 pub(super) const FASTEST_GLIDE: f64 = 0.5;
 /// How long a play is kept after its longest path has passed it, in frames, for filters to ring out.
@@ -33,6 +34,9 @@ pub(super) struct Tap {
     /// The smoothing stages. The last is the delay.
     delays: [f64; 3],
     pub direction: Vec3,
+    pub width: f32,
+    /// What the last block ended on.
+    pub diffused: Diffused,
     blocks_left: u8,
     /// Whether the latest targets have it. If not, it is fading out.
     wanted: bool,
@@ -59,11 +63,13 @@ impl Tap {
             for (weight, goal) in self.weights.0.iter_mut().zip(self.target.weights.0) {
                 *weight += (goal - *weight) * share;
             }
+            self.width += (self.target.width - self.width) * share;
             if self.direction != self.target.direction {
                 self.direction = self.direction.lerp(self.target.direction, share).normalize_or(self.target.direction);
             }
         } else {
-            (self.weights, self.direction) = (self.target.weights, self.target.direction);
+            (self.weights, self.direction, self.width) =
+                (self.target.weights, self.target.direction, self.target.width);
         }
         self.blocks_left = self.blocks_left.saturating_sub(1);
     }
@@ -108,6 +114,8 @@ impl Voice {
                         target: *target,
                         delays: [f64::from(target.delay); 3],
                         direction: target.direction,
+                        width: target.width,
+                        diffused: Diffused::default(),
                         blocks_left: 0,
                         wanted: true,
                     });
@@ -128,6 +136,13 @@ impl Voice {
         for tap in self.taps[placed..].iter_mut().filter(|tap| tap.wanted) {
             (tap.target.weights, tap.wanted, tap.blocks_left) = (Lanes::ZERO, false, RAMP_BLOCKS);
         }
+    }
+
+    /// When on its clock a start or a stop takes effect: after its `lead`, and never in what has been read already.
+    pub fn present(&self, now: i64, lead: i64) -> i64 {
+        let send = (self.send.shares != [0.0; 2]).then_some(i64::from(self.send.onset));
+        let delays = self.taps.iter().map(|tap| tap.delay().floor() as i64).chain(send);
+        now + delays.fold(lead, |lead, delay| lead.max(-delay))
     }
 
     /// Drops the taps that have faded out. Returns the time of the earliest emission that may still be heard.

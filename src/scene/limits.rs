@@ -20,6 +20,8 @@ pub const MAX_POLYGON_CORNERS: usize = 10_000;
 pub const MAX_MESH_BYTES: u64 = 2 << 30;
 /// Bytes in a scene file.
 pub const MAX_SCENE_BYTES: u64 = 16 << 20;
+/// Bytes in a table of measured directivity.
+pub const MAX_DIRECTIVITY_BYTES: u64 = 64 << 20;
 /// Seconds in a script: a day.
 pub const MAX_DURATION: f64 = 86_400.0;
 /// Sounds started in the whole of a script.

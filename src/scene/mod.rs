@@ -5,6 +5,7 @@
 
 mod air;
 mod assemble;
+mod balloon;
 mod door;
 mod error;
 mod file;
@@ -24,6 +25,7 @@ mod script;
 
 pub use air::Air;
 pub use assemble::{Part, PartKind, Scene};
+pub use balloon::load_directivity;
 pub use door::{Door, ScriptedDoor};
 pub use error::{Fault, SceneError};
 pub use frame::Up;

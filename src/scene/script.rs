@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::{DQuat, DVec2, DVec3, Quat};
 
+use crate::emission::Emission;
 use crate::sound::Clip;
 
 /// Seconds that a turn of the head takes, centred on its keyframe: an unhurried walker's.
@@ -60,8 +61,10 @@ pub struct Source {
     pub start: f64,
     /// From each start of the clip to the next, if it plays more than once. Never set for a loop.
     pub repeat: Option<f64>,
-    /// Where it is.
+    /// Where it is, and which way it faces.
     pub motion: Motion,
+    /// Its directivity, size and timing.
+    pub emission: Emission,
 }
 
 impl Source {
@@ -82,12 +85,28 @@ impl Source {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Motion {
     keys: Vec<(f64, DVec3)>,
+    /// Yaw and pitch in radians, from each key until the next. Yaw is unwrapped, so that turns go the short way.
+    headings: Vec<DVec2>,
 }
 
 impl Motion {
     /// There is at least one key, and their times rise.
-    pub(super) fn new(keys: Vec<(f64, DVec3)>) -> Self {
-        Self { keys }
+    /// `facings` has, for each key, the direction to face from then on, or `None` for the way that it walks.
+    pub(super) fn new(keys: Vec<(f64, DVec3)>, facings: &[Option<DVec3>]) -> Self {
+        let step = |key: usize| {
+            let step = (keys.get(key + 1)?.1 - keys[key].1).with_y(0.0);
+            (step.length() >= LEAST_STEP).then_some(step)
+        };
+        let heading = |way: DVec3| DVec2::new((-way.x).atan2(0.0 - way.z), way.y.atan2(way.x.hypot(way.z)));
+        let wanted: Vec<_> =
+            (0..keys.len()).map(|key| facings.get(key).copied().flatten().or_else(|| step(key)).map(heading)).collect();
+        let mut now = wanted.iter().flatten().next().copied().unwrap_or_default();
+        let headings = wanted.iter().map(|wanted| {
+            let next = wanted.unwrap_or(now);
+            now = DVec2::new(now.x + (next.x - now.x + PI).rem_euclid(TAU) - PI, next.y);
+            now
+        });
+        Self { headings: headings.collect(), keys }
     }
 
     /// The times and places, in order. There is at least one.
@@ -104,44 +123,10 @@ impl Motion {
             _ => from,
         }
     }
-}
 
-/// The ears.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Listener {
-    /// Where they are.
-    pub motion: Motion,
-    /// Yaw and pitch in radians, from each key until the next. Yaw is unwrapped, so that turns go the short way.
-    headings: Vec<DVec2>,
-}
-
-impl Listener {
-    /// `facings` has, for each key, the direction to face from then on, or `None` for the way that it walks.
-    pub(super) fn new(motion: Motion, facings: &[Option<DVec3>]) -> Self {
-        let step = |key: usize| {
-            let step = (motion.keys.get(key + 1)?.1 - motion.keys[key].1).with_y(0.0);
-            (step.length() >= LEAST_STEP).then_some(step)
-        };
-        let heading = |way: DVec3| DVec2::new((-way.x).atan2(0.0 - way.z), way.y.atan2(way.x.hypot(way.z)));
-        let wanted: Vec<_> =
-            facings.iter().enumerate().map(|(key, way)| way.or_else(|| step(key)).map(heading)).collect();
-        let mut now = wanted.iter().flatten().next().copied().unwrap_or_default();
-        let headings = wanted.iter().map(|wanted| {
-            let next = wanted.unwrap_or(now);
-            now = DVec2::new(now.x + (next.x - now.x + PI).rem_euclid(TAU) - PI, next.y);
-            now
-        });
-        Self { headings: headings.collect(), motion }
-    }
-
-    /// Where the head is at a time.
-    pub fn position_at(&self, seconds: f64) -> DVec3 {
-        self.motion.position_at(seconds)
-    }
-
-    /// The turn from a head that faces -Z with +Y up to this one, at a time.
+    /// The turn from facing -Z with +Y up, at a time.
     pub fn orientation_at(&self, seconds: f64) -> Quat {
-        let keys = &self.motion.keys;
+        let keys = &self.keys;
         let settled = keys.partition_point(|&(time, _)| time <= seconds - TURN_SECONDS / 2.0).max(1);
         let mut heading = self.headings[settled - 1];
         for key in (settled..keys.len()).take_while(|&key| keys[key].0 < seconds + TURN_SECONDS / 2.0) {
@@ -149,5 +134,24 @@ impl Listener {
             heading += (self.headings[key] - self.headings[key - 1]) * share * share * (3.0 - 2.0 * share);
         }
         (DQuat::from_rotation_y(heading.x) * DQuat::from_rotation_x(heading.y)).as_quat()
+    }
+}
+
+/// The ears.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listener {
+    /// Where they are, and which way they face.
+    pub motion: Motion,
+}
+
+impl Listener {
+    /// Where the head is at a time.
+    pub fn position_at(&self, seconds: f64) -> DVec3 {
+        self.motion.position_at(seconds)
+    }
+
+    /// The turn from a head that faces -Z with +Y up to this one, at a time.
+    pub fn orientation_at(&self, seconds: f64) -> Quat {
+        self.motion.orientation_at(seconds)
     }
 }

@@ -130,6 +130,14 @@ impl Engine {
                     .map_err(|error| format!("source {source}: {error}"))?;
                 self.owners.entry(SourceId(source)).or_insert(connection);
             }
+            Change::TurnSource { source, orientation } => {
+                let turned = self.simulation.turn_source(known(source)?, Quat::from_array(orientation));
+                turned.map_err(|error| format!("source {source}: {error}"))?;
+            }
+            Change::Emission { source, emission } => {
+                let set = self.simulation.set_emission(known(source)?, &emission);
+                set.map_err(|error| format!("source {source}: {error}"))?;
+            }
             Change::Play { source, clip, gain, looping } => {
                 let (_, clip) = self.clips.get(&clip).ok_or_else(|| no_clip(clip))?;
                 self.mixer.play(known(source)?, clip.clone(), Play { gain, looping, ..Play::default() })?;

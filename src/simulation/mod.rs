@@ -4,6 +4,7 @@ mod acoustics;
 mod body;
 mod budget;
 mod editor;
+mod emitter;
 mod geometry;
 mod parts;
 mod source;
@@ -23,6 +24,7 @@ pub use parts::{MOST_PARTS, PartId};
 pub use statistics::{Stage, Statistics};
 
 use crate::cache::{Field, Refresh};
+use crate::emission::EmissionError;
 use crate::paths::{Router, through_air};
 use crate::snapshot::{Envelope, Heard, Reverberation, Snapshot, SourceId, bin_start};
 use crate::trace::{Batch, RayKind, Receiver, Tracer};
@@ -42,7 +44,7 @@ const SETTLING_UPDATES: u32 = 120;
 /// Sources that a thread takes at once.
 const CHUNK: usize = 8;
 
-/// Why something can't be placed.
+/// Why something can't be placed, turned or given its properties.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum PlaceError {
     /// Not a number, or too far out.
@@ -54,6 +56,16 @@ pub enum PlaceError {
     /// No room for another source.
     #[error("there are already {MOST_SOURCES} sources, which is the most")]
     TooManySources,
+    /// It was never placed, or has been removed.
+    #[error("there is no source {}", .0.0)]
+    NoSource(SourceId),
+    /// A property is out of range.
+    #[error(transparent)]
+    Emission(#[from] EmissionError),
+}
+
+fn rotation(orientation: Quat) -> Result<Quat, PlaceError> {
+    glam::Vec4::from(orientation).try_normalize().map(Quat::from_vec4).ok_or(PlaceError::Orientation(orientation))
 }
 
 /// Sound propagation in one level, for one listener. On the CPU back end, the same calls give the same snapshots.
@@ -146,9 +158,9 @@ impl Simulation {
 
     /// Places the listener, in metres in the game's world. Unturned, it faces -Z with +Y up.
     pub fn set_listener(&mut self, position: DVec3, orientation: Quat) -> Result<(), PlaceError> {
-        let unit = glam::Vec4::from(orientation).try_normalize().ok_or(PlaceError::Orientation(orientation))?;
+        let unit = rotation(orientation)?;
         self.listener.wanted = self.checked(position)?;
-        self.snapshot.orientation = Quat::from_vec4(unit);
+        self.snapshot.orientation = unit;
         Ok(())
     }
 
@@ -163,7 +175,7 @@ impl Simulation {
                 let epoch = self.sources_made.wrapping_mul(0x9E37_79B9);
                 let reverberation =
                     Reverberation { revision: u64::from(self.sources_made) << 32, ..Reverberation::default() };
-                self.snapshot.sources.push(Heard { source: id, epoch, arrivals: Vec::new(), reverberation });
+                self.snapshot.sources.push(Heard { epoch, reverberation, ..Heard::silent(id) });
                 self.index_of.insert(id, self.sources.len());
                 self.sources.push(Source::default());
                 self.sources.len() - 1

@@ -7,10 +7,11 @@ use glam::Vec3;
 use super::Acoustics;
 use super::body::Body;
 use super::budget::{Budget, Savings};
+use super::emitter::Emitter;
 use crate::cache::{Coupling, Field, Gathered, add_delayed, onset};
 use crate::geometry::Bounds;
 use crate::geometry::sampling::{Spread, any_direction};
-use crate::paths::{DirectMemory, Reflections, Router, Space};
+use crate::paths::{DirectMemory, Reflections, Router, Space, outside_radius};
 use crate::snapshot::{Envelope, Heard, Reverberation};
 use crate::trace::{Batch, Ray, RayKind, Receiver};
 use crate::units::{Energy, Seconds};
@@ -42,6 +43,7 @@ pub struct Shared<'a> {
 #[derive(Default)]
 pub struct Source {
     pub body: Body,
+    pub emitter: Emitter,
     /// Its claim on the budgets: the fourth root of its loudness.
     pub priority: f32,
     pub direct: DirectMemory,
@@ -76,7 +78,7 @@ pub fn radiate(origin: Vec3, kind: RayKind, sent: u32, count: usize, rays: &mut 
 impl Source {
     /// One in the same place that knows nothing yet.
     pub fn afresh(&self) -> Self {
-        let mut new = Self::default();
+        let mut new = Self { emitter: self.emitter.clone(), ..Self::default() };
         new.body.wanted = self.body.wanted;
         new
     }
@@ -85,6 +87,17 @@ impl Source {
     pub fn disturb(&mut self, changed: &[Bounds]) {
         let here = Bounds::of([self.body.place.position]);
         self.body.disturb(changed.iter().any(|changed| changed.gap_to(here) < NEARBY));
+    }
+
+    /// Its reverberation is to be gathered again, from the rays that it has.
+    pub fn regather(&mut self) {
+        self.stale = true;
+    }
+
+    /// Starts again with new rays.
+    pub fn forget_rays(&mut self) {
+        (self.coupling, self.echoes) = Default::default();
+        (self.wrong, self.rays_while_still) = (true, 0);
     }
 
     pub fn renumber(&mut self, renumbering: &[u32]) {
@@ -108,7 +121,9 @@ impl Source {
             self.rays_while_still = 0;
         }
         heard.arrivals.clear();
+        self.direct.set_radius(self.emitter.radius);
         router.find(space, self.body.place, rate * self.direct.claim(), &mut self.direct, &mut heard.arrivals);
+        self.emitter.shape(&mut heard.arrivals, self.direct.departures());
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
         self.priority = (direct + self.late_loudness).clamp(FAINT, 1.0).sqrt().sqrt();
     }
@@ -143,8 +158,10 @@ impl Source {
     pub fn receive_rays(&mut self, shared: &Shared, space: Space, batch: &Batch) {
         if !self.rays.is_empty() {
             let (scattered, mirrored) = batch.hits[self.rays.clone()].split_at(self.rays.len() / 2);
-            self.coupling.add(scattered, self.body.odometer, shared.room);
-            self.echoes.add(mirrored, self.body.odometer + shared.listener.odometer, shared.room);
+            let aimed = if self.emitter.aim().is_some() { &batch.rays[self.rays.clone()] } else { &[] };
+            let (aimed, aimed_echoes) = aimed.split_at(aimed.len() / 2);
+            self.coupling.add(scattered, aimed, self.body.odometer, shared.room);
+            self.echoes.add(mirrored, aimed_echoes, self.body.odometer + shared.listener.odometer, shared.room);
             self.reflections.suggest(mirrored, space.walls);
             self.stale = true;
         }
@@ -181,15 +198,17 @@ impl Source {
             self.gather(late, batch.listener, shared.taps, &mut heard.reverberation);
             (self.wrong, self.stale) = (false, false);
         }
+        let direct = heard.arrivals.len();
         heard.arrivals.extend(self.reflections.arrivals(source, listener, &space.level.air));
+        self.emitter.shape(&mut heard.arrivals[direct..], self.reflections.departures(source, listener));
     }
 
     fn gather(&mut self, late: &Late, listener: Receiver, taps: usize, reverberation: &mut Reverberation) {
-        let source = self.body.place.position;
-        let mut gathered = self.coupling.gather(&late.acoustics.cache, late.field);
-        self.echoes.gather_echoes(listener, &mut gathered);
-        self.reflections.rank(late.acoustics.space().walls, source, listener.position, taps, |rest| {
-            gathered.add(rest.delay, rest.energy, rest.direction)
+        let (source, aim, radius) = (self.body.place.position, self.emitter.aim(), self.emitter.radius);
+        let mut gathered = self.coupling.gather(&late.acoustics.cache, late.field, aim);
+        self.echoes.gather_echoes(listener, aim, &mut gathered);
+        self.reflections.rank(late.acoustics.space().walls, source, listener.position, aim, taps, |rest| {
+            gathered.add(rest.delay, rest.energy * outside_radius(rest.delay, radius), rest.direction)
         });
         let Gathered { mut envelope, heading } = gathered;
         envelope.iter_mut().zip(late.air).for_each(|(bin, &left)| *bin *= left);

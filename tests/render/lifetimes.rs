@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
+use nextroom::emission::Voicing;
 use nextroom::render::{self, BLOCK, Layout, MAX_ARRIVALS, MAX_OVERLAP, Play, RenderError, Settings};
 use nextroom::snapshot::{Heard, Reverberation, Snapshot, SourceId};
 use nextroom::sound::Clip;
@@ -58,7 +59,8 @@ fn turmoil(layout: Layout, frames: usize) -> Vec<f32> {
             let mut any = |_| arrival(random.u64(..40), random.f32() * 0.03, random.f32(), direction);
             let arrivals = (0..count).map(&mut any).collect();
             let reverberation = Reverberation { revision, ..room(0.2 + random.f32(), direction) };
-            snapshot.sources.push(Heard { source: id, epoch: *epoch, arrivals, reverberation });
+            let voicing = Voicing { radius: 9.0 * random.f32(), travel_delay: random.f32(), doppler: random.f32() };
+            snapshot.sources.push(Heard { source: id, epoch: *epoch, arrivals, reverberation, voicing });
         }
         mixer.publish(&snapshot).unwrap();
         let from = samples.len();

@@ -38,7 +38,7 @@ pub fn room(time: f32, direction: Vec3) -> Reverberation {
 }
 
 pub fn dry(arrivals: &[Arrival]) -> Heard {
-    Heard { source: SOURCE, epoch: 0, arrivals: arrivals.to_vec(), reverberation: Reverberation::default() }
+    Heard { arrivals: arrivals.to_vec(), ..Heard::silent(SOURCE) }
 }
 
 pub fn wet(reverberation: Reverberation) -> Heard {

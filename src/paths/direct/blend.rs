@@ -41,6 +41,10 @@ impl Tap {
         (self.length, self.direction) = (length, (first - listener).normalize_or(self.direction));
     }
 
+    pub fn departure(&self, listener: Vec3, source: Vec3) -> Vec3 {
+        (self.bent.map_or(listener, |(_, last, _)| last) - source).normalize_or(-self.direction)
+    }
+
     pub fn arrival(&self) -> Arrival {
         let Self { path, length, energy, direction, .. } = *self;
         Arrival { path: path.into(), delay: Seconds::to_travel(length), energy, direction }
@@ -130,6 +134,8 @@ fn merge(taps: &[Tap], listener: Vec3, source: Vec3) -> Tap {
     let direction = taps.iter().map(|tap| tap.direction * share(tap)).sum::<Vec3>().normalize_or(taps[0].direction);
     let loudest = taps.iter().max_by(|a, b| share(a).total_cmp(&share(b))).unwrap_or(&taps[0]);
     let (first, last, _) = loudest.bent.unwrap_or((source, listener, 0.0));
+    let departure = taps.iter().map(|tap| tap.departure(listener, source) * share(tap)).sum::<Vec3>();
+    let last = departure.try_normalize().map_or(last, |departure| source + departure * last.distance(source));
     let ahead = listener.distance(first);
     let bent = Some((listener + direction * ahead, last, length - ahead - last.distance(source)));
     Tap { path: 0, length, energy, direction, bent }

@@ -8,6 +8,7 @@ use std::f32::consts::SQRT_2;
 
 use glam::Vec3;
 
+use super::penumbra::over_disc;
 use super::probe::{Knot, Probe, length};
 use super::wedge::{STANDOFF, Wedge};
 use crate::units::{BAND_CENTRES, Energy, SOUND_SPEED};
@@ -64,6 +65,11 @@ impl Screen {
         self.sight.is_none_or(|[from, to]| from.distance(to) < 2.0 * STANDOFF || probe.sees(from, to))
     }
 
+    /// How much deeper it is for the source's rim than for its middle.
+    fn blur(&self, probe: &Probe) -> f32 {
+        probe.radius.get() * self.scale * self.odds / (1.0 + self.odds)
+    }
+
     fn girth(&self, probe: &Probe) -> f32 {
         self.wedge.map_or(f32::INFINITY, |wedge| probe.edges.girth(wedge, &probe.space.walls.bvh))
     }
@@ -113,7 +119,9 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
         let at = counted.partition_point(|other| other.odds < screen.odds);
         let neighbours = [at.checked_sub(1).map(|at| &counted[at]), counted.get(at)];
         let share: f32 = neighbours.into_iter().flatten().map(|other| 1.0 - screen.overlap(other)).product();
-        if share < LEAST_SHARE || screen.sight.is_some() && (rays == 0 || screen.depth * per_wavelength(0) < ZONE_EDGE)
+        if share < LEAST_SHARE
+            || screen.sight.is_some()
+                && (rays == 0 || (screen.depth + screen.blur(probe)) * per_wavelength(0) < ZONE_EDGE)
         {
             continue;
         }
@@ -166,12 +174,17 @@ fn nepers(probe: &Probe, screen: &Screen) -> Energy {
     let material = screen.wedge.map(|wedge| &probe.space.level.materials[probe.wedge(wedge).material as usize]);
     let (girth, through) = (screen.girth(probe), material.map_or(Energy::ZERO, |material| material.transmission));
     let (far_side, joined) = ((girth * screen.scale - screen.depth).max(screen.depth), 1.0 - parted(screen.depth));
+    let blur = screen.blur(probe);
+    probe.charge(if blur > 0.0 { 64 } else { 0 });
     // Round a sharp bend the far side isn't a small step aside.
     let far_weight = (girth * screen.scale / screen.depth.max(1e-6)).min(1.0);
     Energy::from_fn(|band| {
         let root = per_wavelength(band);
-        let round = (knife_edge(screen.depth * root) + far_weight * knife_edge(far_side * root)).min(1.0);
-        -0.5 * (round * round + (1.0 - round * round) * through[band] * joined).ln()
+        let round = over_disc(blur, |deeper| {
+            let (near, far) = ((screen.depth + deeper) * root, (far_side - deeper) * root);
+            (knife_edge(near) + far_weight * knife_edge(far)).min(1.0).powi(2)
+        });
+        -0.5 * (round + (1.0 - round) * through[band] * joined).ln()
     })
 }
 
@@ -224,7 +237,9 @@ fn passed(probe: &Probe, string: &[Knot], leg: usize, total: f32, found: &mut Ve
         let depth_at = |clearance: f32| {
             -clearance * (2.0 / reach.min(WIDEST_ZONE)).sqrt() / (1.0 - (clearance / CLEAR).powi(4)).max(1e-3)
         };
-        let is_shadowed = |clearance: f32| depth_at(clearance) * per_wavelength(0) > ZONE_EDGE;
+        let is_shadowed = |clearance: f32| {
+            (depth_at(clearance) + probe.radius.get() * (2.0 / reach).sqrt()) * per_wavelength(0) > ZONE_EDGE
+        };
         if wedge.heights(air).iter().all(|&height| height < -STANDOFF) || !is_shadowed(gap.length()) {
             return;
         }

@@ -9,6 +9,7 @@ mod diffraction;
 mod edges;
 mod flood;
 mod graph;
+mod penumbra;
 mod probe;
 mod taut;
 mod transmission;
@@ -95,6 +96,8 @@ pub struct DirectMemory {
     hasty: bool,
     /// The router's count at the last update.
     edits: u32,
+    /// The source's, in metres.
+    radius: f32,
 }
 
 /// The standing of one kind of work, which is done on credit and paid off before it is done again.
@@ -122,6 +125,18 @@ impl DirectMemory {
     /// The ways round obstacles that it is heard by, each as points from the listener to the source, shortest first.
     pub fn ways(&self) -> impl Iterator<Item = Vec<Vec3>> {
         self.strings.iter().map(|string| string.iter().map(|knot| knot.point).collect())
+    }
+
+    /// The unit vectors along which its last arrivals leave the source.
+    pub fn departures(&self) -> impl Iterator<Item = Vec3> {
+        self.ends
+            .iter()
+            .flat_map(|&[listener, source]| self.taps.iter().map(move |tap| tap.departure(listener, source)))
+    }
+
+    /// Gives the source a size in metres, which softens its shadows.
+    pub fn set_radius(&mut self, radius: f32) {
+        self.mending.moved += (radius - std::mem::replace(&mut self.radius, radius)).abs();
     }
 
     /// Takes new taps, each with the name of the old one that it continues.
@@ -217,6 +232,7 @@ impl Router {
             memory.taps.iter_mut().for_each(|tap| tap.follow(listener, position));
         }
         let (probe, had) = (Probe::new(space, &self.edges), memory.strings.first().map(Vec::len));
+        probe.radius.set(memory.radius);
         let mut cut = false;
         if memory.edits != self.edits {
             let changed = if memory.edits.wrapping_add(1) == self.edits { self.changed } else { EVERYWHERE };

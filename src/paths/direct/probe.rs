@@ -39,12 +39,14 @@ pub fn length(string: &[Knot]) -> f32 {
 pub struct Probe<'a> {
     pub space: Space<'a>,
     pub edges: &'a Edges,
+    /// Of the source whose shadows are being found, in metres.
+    pub radius: Cell<f32>,
     steps: Cell<usize>,
 }
 
 impl<'a> Probe<'a> {
     pub fn new(space: Space<'a>, edges: &'a Edges) -> Self {
-        Self { space, edges, steps: Cell::new(0) }
+        Self { space, edges, radius: Cell::new(0.0), steps: Cell::new(0) }
     }
 
     /// The work so far, in rays.

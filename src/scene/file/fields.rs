@@ -69,6 +69,10 @@ impl<'a> Field<'a> {
         self.value.get_ref().is_str()
     }
 
+    pub fn is_boolean(&self) -> bool {
+        self.value.get_ref().is_bool()
+    }
+
     pub fn text(&self) -> Result<&'a str> {
         self.value.get_ref().as_str().ok_or_else(|| self.expected("text in quotes"))
     }

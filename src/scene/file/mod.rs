@@ -1,5 +1,6 @@
 //! Scene files, as `docs/scenes.md` describes them.
 
+mod emission;
 mod fields;
 mod geometry;
 mod materials;

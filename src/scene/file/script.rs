@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 
+use super::emission;
 use super::fields::{Field, Result, Table};
 use crate::scene::error::{Fault, at_most, nearest};
 use crate::scene::limits::{MAX_COORDINATE, MAX_DURATION, MAX_PLAYS};
@@ -20,7 +21,9 @@ const ENDLESS_SOUND: f64 = 10.0;
 const SHORTEST_REPEAT: f64 = 0.01;
 
 pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
-    let keys = ["name", "file", "sound", "gain", "loop", "start", "repeat", "position", "keyframes"];
+    let keys = ["name", "file", "sound", "gain", "loop", "start", "repeat", "position", "keyframes", "facing"];
+    let keys = [&keys[..], &emission::KEYS].concat();
+    let mut patterns = FxHashMap::default();
     let mut clips = FxHashMap::default();
     let mut sources = Vec::new();
     for (index, table) in root.tables("source", &keys)?.iter().enumerate() {
@@ -34,14 +37,14 @@ pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
             looped,
             start: table.number("start", 0.0..=MAX_DURATION)?.unwrap_or(0.0),
             repeat: table.number("repeat", SHORTEST_REPEAT..=MAX_DURATION)?,
-            motion: motion(table, &["time", "position"], to_world)?.0,
+            motion: motion(table, to_world)?,
+            emission: emission::read(table, to_world, &mut patterns)?,
             clip: clip(table, looped, &mut clips)?,
         });
     }
     let listener = root.maybe("listener", |field| {
         let table = field.table(&["position", "keyframes", "facing"])?;
-        let (motion, facings) = motion(&table, &["time", "position", "facing"], to_world)?;
-        Ok(Listener::new(motion, &facings))
+        Ok(Listener { motion: motion(&table, to_world)? })
     })?;
 
     let duration = root.number("duration", 0.001..=MAX_DURATION)?.unwrap_or_else(|| {
@@ -92,7 +95,7 @@ fn clip<'a>(table: &Table<'a>, looped: bool, clips: &mut FxHashMap<Origin<'a>, A
 }
 
 /// A table's `position` or `keyframes`, and the direction that it is told to face at each.
-fn motion(table: &Table, keyframe_keys: &[&str], to_world: DAffine3) -> Result<(Motion, Vec<Option<DVec3>>)> {
+fn motion(table: &Table, to_world: DAffine3) -> Result<Motion> {
     let position = |field: &Field| {
         let place = to_world.transform_point3(field.vector()?);
         if place.abs().max_element() <= MAX_COORDINATE { Ok(place) } else { Err(field.blame(Fault::TooFar)) }
@@ -104,10 +107,10 @@ fn motion(table: &Table, keyframe_keys: &[&str], to_world: DAffine3) -> Result<(
     table.exclude("position", &["keyframes"])?;
     let always = table.maybe("facing", facing)?;
     if let Some(place) = table.maybe("position", position)? {
-        return Ok((Motion::new(vec![(0.0, place)]), vec![always]));
+        return Ok(Motion::new(vec![(0.0, place)], &[always]));
     }
     let (mut keys, mut facings) = (Vec::<(f64, DVec3)>::new(), Vec::new());
-    for keyframe in table.tables("keyframes", keyframe_keys)? {
+    for keyframe in table.tables("keyframes", &["time", "position", "facing"])? {
         let time = time_after(&keyframe, &keys)?;
         keys.push((time, position(keyframe.need("position")?)?));
         facings.push(keyframe.maybe("facing", facing)?.or(always));
@@ -115,7 +118,7 @@ fn motion(table: &Table, keyframe_keys: &[&str], to_world: DAffine3) -> Result<(
     if keys.is_empty() {
         return Err(table.whole.error("needs `position` or `keyframes`"));
     }
-    Ok((Motion::new(keys), facings))
+    Ok(Motion::new(keys, &facings))
 }
 
 /// A keyframe's time, which must follow those of the keys so far.
@@ -142,5 +145,5 @@ pub(super) fn openness(door: &Table) -> Result<Motion> {
     if keys.is_empty() {
         keys.push((0.0, door.maybe("open", share)?.unwrap_or_default()));
     }
-    Ok(Motion::new(keys))
+    Ok(Motion::new(keys, &[]))
 }
