@@ -104,11 +104,17 @@ fn both_back_ends_give_the_same_sound() {
 }
 
 #[test]
-fn a_crowd_does_not_change_a_source() {
-    let mut sources = vec![THERE];
-    sources.extend((0..200).map(|index| [0.5 + 0.025 * f64::from(index), 1.5, 4.0]));
-    let crowded = listen(&mut simulation(two_rooms(plaster()), Backend::Cpu), HERE, &sources, 60);
-    assert_near(level(&crowded[0]), level(&hear(two_rooms(plaster()), HERE, THERE)), 0.7);
+fn other_sources_change_a_source_only_by_sharing_its_rays() {
+    let alone = level(&hear(two_rooms(plaster()), HERE, THERE));
+    for (others, within) in [(15, 0.3), (200, 1.5)] {
+        let mut sources = vec![THERE];
+        sources.extend((0..others).map(|index| [0.5 + 0.025 * f64::from(index), 1.5, 4.0]));
+        assert_near(
+            level(&listen(&mut simulation(two_rooms(plaster()), Backend::Cpu), HERE, &sources, 60)[0]),
+            alone,
+            within,
+        );
+    }
 }
 
 #[test]

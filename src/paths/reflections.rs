@@ -14,6 +14,8 @@ use crate::units::{BANDS, Energy, Seconds};
 
 /// The most that a source keeps. A box has 128 up to order 4.
 const MOST_REFLECTIONS: usize = 256;
+/// The most guesses in a turn for each known image. There are never more than the turn has rays.
+const GUESSES_EACH: usize = 4;
 /// How much louder another must be to take a reflection's tap, so that two don't keep swapping.
 const TAP_HOLD: f32 = 1.3;
 
@@ -38,6 +40,25 @@ impl Mirrors {
             (mirrors.planes[step], mirrors.names[step]) = (normal.extend(offset), plane);
         }
         mirrors
+    }
+
+    /// With one of its planes dropped, or one of the donor's put in, or both. None if that is no sequence.
+    fn varied(mut self, donor: &Self, random: &mut fastrand::Rng) -> Option<Self> {
+        let drop = self.order == MOST_ORDER || random.bool();
+        if drop {
+            let at = random.usize(..self.order);
+            self.planes[at..].rotate_left(1);
+            self.names[at..].rotate_left(1);
+            self.order -= 1;
+        }
+        if !drop || random.u8(..4) != 0 {
+            let (at, from) = (random.usize(..=self.order), random.usize(..donor.order));
+            self.planes[at..].rotate_right(1);
+            self.names[at..].rotate_right(1);
+            (self.planes[at], self.names[at]) = (donor.planes[from], donor.names[from]);
+            self.order += 1;
+        }
+        (self.order > 0 && self.names[..self.order].windows(2).all(|pair| pair[0] != pair[1])).then_some(self)
     }
 
     fn key(&self) -> u32 {
@@ -120,6 +141,7 @@ pub struct Reflections {
     /// How many of the jobs under way are `known` ones.
     checking: usize,
     paths_named: u32,
+    guesses: u64,
 }
 
 impl Reflections {
@@ -128,15 +150,28 @@ impl Reflections {
         self.known.len()
     }
 
-    /// Notes what a source's rays suggest, for [`Self::send`].
+    /// Notes what a source's rays suggest, and a few guesses, for [`Self::send`].
     pub fn suggest(&mut self, hits: &[Hit], walls: &Walls) {
         for hit in hits.iter().filter(|hit| hit.suggested != 0) {
             for order in (1..=MOST_ORDER).filter(|order| hit.suggested >> (order - 1) & 1 != 0) {
-                let mirrors = Mirrors::of(&hit.mirrors[..order], walls);
-                if self.tried.insert(mirrors.key()) {
-                    self.suggested.push(mirrors);
-                }
+                self.try_later(Mirrors::of(&hit.mirrors[..order], walls));
             }
+        }
+        // Rays seldom find an image that is seen through a narrow gap, but it is often one mirror away from one
+        // that they have found: the same way through the doors, say, and off the floor too.
+        let mut random = fastrand::Rng::with_seed(self.guesses);
+        self.guesses += 1;
+        for _ in 0..hits.len().min(GUESSES_EACH * self.known.len()) {
+            let [base, donor] = [(); 2].map(|()| self.known[random.usize(..self.known.len())].mirrors);
+            if let Some(guess) = base.varied(&donor, &mut random) {
+                self.try_later(guess);
+            }
+        }
+    }
+
+    fn try_later(&mut self, mirrors: Mirrors) {
+        if self.tried.insert(mirrors.key()) {
+            self.suggested.push(mirrors);
         }
     }
 
