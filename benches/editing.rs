@@ -37,18 +37,22 @@ fn late(heard: &Heard) -> f32 {
 
 /// Updates until the edit is done, and says when `audible` first held.
 fn watch(what: &str, simulation: &mut Simulation, start: Instant, audible: impl Fn(&Heard) -> bool) {
-    let (mut heard_at, mut slowest) = (None, Duration::ZERO);
+    let (mut heard_at, mut rooms_at, mut slowest) = (None, None, Duration::ZERO);
+    let old_cells = simulation.acoustics().cells.clone();
     while simulation.is_editing() {
         let before = Instant::now();
         if audible(&simulation.update().sources[0]) {
             heard_at.get_or_insert(start.elapsed());
+        }
+        if !Arc::ptr_eq(&old_cells, &simulation.acoustics().cells) {
+            rooms_at.get_or_insert(start.elapsed());
         }
         slowest = slowest.max(before.elapsed());
         std::thread::sleep(Duration::from_micros(16_667).saturating_sub(before.elapsed()));
     }
     let rooms = simulation.acoustics().cells.cells.iter().filter(|cell| !cell.outdoors).count();
     println!(
-        "{what}: heard after {heard_at:.0?}; analysed after {:.0?}, with {rooms} rooms; slowest update {slowest:.1?}",
+        "{what}: heard after {heard_at:.0?}; {rooms} rooms after {rooms_at:.0?}; cache after {:.2?}; slowest update {slowest:.1?}",
         start.elapsed()
     );
 }

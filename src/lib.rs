@@ -1,5 +1,6 @@
 //! Real-time sound propagation for games.
 
+mod memory;
 pub mod units;
 
 pub mod geometry;

@@ -6,13 +6,15 @@
 //! the cost is the same in any level.
 
 use std::f32::consts::PI;
+use std::slice::from_ref;
 
 use fearless_simd::{Level, dispatch};
 use glam::{Vec3, Vec4};
 
 use super::Cache;
 use super::links::{Link, Node};
-use crate::geometry::sampling::{fraction, hash};
+use crate::geometry::sampling::hash;
+use crate::memory::prefetch;
 use crate::snapshot::{Envelope, TIME_BINS, bin_at, bin_start};
 use crate::trace::{Hit, NOWHERE, Ray};
 use crate::units::{BANDS, Energy, Seconds};
@@ -31,6 +33,9 @@ const FAINTEST: f32 = 1e-6;
 const FEWEST_WALKERS: f32 = 24.0;
 /// The most that one walker becomes at one hop.
 const MOST_COPIES: f32 = 16.0;
+
+/// Walkers whose bins are asked for before the first is written to.
+const AHEAD: usize = 64;
 
 const UNREACHED: u32 = u32::MAX;
 const BUCKET: u32 = u32::MAX - 1;
@@ -88,7 +93,7 @@ pub struct Field {
     children: Vec<Walker>,
     /// For each child: its parent, the link that it takes, and its share of the parent's energy.
     choices: Vec<(u32, u32, f32)>,
-    taken: Vec<Link>,
+
     grown: Vec<u32>,
 }
 
@@ -111,7 +116,7 @@ impl Field {
             walkers: Vec::new(),
             children: Vec::new(),
             choices: Vec::new(),
-            taken: Vec::new(),
+
             grown: Vec::new(),
         }
     }
@@ -172,7 +177,7 @@ impl Field {
             let due = start * (score / most_score).powf(THINNING) / (1.0 + generation as f32 / 24.0);
             // A walk that outlasts the last one's estimate thins out faster, to stay near its budget.
             let count = (due * (budget / hops).min(1.0).powi(4)).max(FEWEST_WALKERS);
-            self.choose(count / score);
+            self.choose(&cache.links, count / score);
             self.hop(&cache.links);
             (hops, wanted) = (hops + count, wanted + due);
         }
@@ -180,29 +185,37 @@ impl Field {
     }
 
     /// Leaves each walker's energy where it stands, scores it, and returns the sum of the scores.
+    ///
+    /// The walk is bound by memory, so each pass asks for what the next will need, a little ahead of it.
     #[inline(always)]
     fn deposit(&mut self, cache: &Cache) -> f32 {
-        for walker in &mut self.walkers {
-            let (node, [a, b, c, d, e, f, g, h]) = (walker.node as usize, walker.energy.0);
-            walker.score = (((a + e) + (c + g)) + ((b + f) + (d + h))) * (1.0 / BANDS as f32);
-            let stop = &mut self.stops[node];
-            if stop.slot == UNREACHED {
-                stop.slot = self.bins.len() as u32;
-                self.bins.push(Envelope::default());
-                self.headings.push(Vec4::ZERO);
+        for run in self.walkers.chunks_mut(AHEAD) {
+            for walker in run.iter_mut() {
+                let [a, b, c, d, e, f, g, h] = walker.energy.0;
+                walker.score = (((a + e) + (c + g)) + ((b + f) + (d + h))) * (1.0 / BANDS as f32);
+                let stop = &mut self.stops[walker.node as usize];
+                if stop.slot == UNREACHED {
+                    stop.slot = self.bins.len() as u32;
+                    self.bins.push(Envelope::default());
+                    self.headings.push(Vec4::ZERO);
+                }
+                (walker.region, walker.slot) = (stop.region, stop.slot);
+                if let Some(bins) = self.bins.get(stop.slot as usize) {
+                    prefetch(from_ref(&bins[bin_at(walker.time).min(TIME_BINS - 1)]));
+                    prefetch(from_ref(&self.headings[stop.slot as usize]));
+                }
+                let tally = &mut self.tallies[walker.region as usize];
+                tally.flux += walker.score;
+                if !tally.grown {
+                    tally.grown = true;
+                    self.grown.push(walker.region);
+                }
             }
-            (walker.region, walker.slot) = (stop.region, stop.slot);
-            let tally = &mut self.tallies[walker.region as usize];
-            tally.flux += walker.score;
-            if !tally.grown {
-                tally.grown = true;
-                self.grown.push(walker.region);
-            }
-        }
-        for walker in &self.walkers {
-            if let Some(bins) = self.bins.get_mut(walker.slot as usize) {
-                bins[bin_at(walker.time).min(TIME_BINS - 1)] += walker.energy;
-                self.headings[walker.slot as usize] += walker.heading.extend(1.0) * walker.score;
+            for walker in run {
+                if let Some(bins) = self.bins.get_mut(walker.slot as usize) {
+                    bins[bin_at(walker.time).min(TIME_BINS - 1)] += walker.energy;
+                    self.headings[walker.slot as usize] += walker.heading.extend(1.0) * walker.score;
+                }
             }
         }
         for region in self.grown.drain(..) {
@@ -221,17 +234,20 @@ impl Field {
 
     /// Gives each walker about `copies_per_score` times its score in links, which share its energy.
     #[inline(always)]
-    fn choose(&mut self, copies_per_score: f32) {
+    fn choose(&mut self, links: &[Link], copies_per_score: f32) {
+        const ONE: u32 = 1 << 20;
         self.random = hash(self.random.wrapping_add(1));
-        let mut carry = fraction(self.random);
+        let mut carry = self.random % ONE;
         self.choices.clear();
         for (parent, walker) in (0..).zip(&self.walkers) {
             let expected = (walker.score * copies_per_score).min(MOST_COPIES);
-            let copies = (carry + expected) as u32;
-            carry += expected - copies as f32;
+            carry += (expected * ONE as f32) as u32;
+            let copies = carry / ONE;
+            carry %= ONE;
             let share = if expected < 1.0 { expected } else { copies as f32 }.recip();
             let stop = &mut self.stops[walker.node as usize];
             for _ in 0..if stop.first < stop.end { copies } else { 0 } {
+                prefetch(from_ref(&links[stop.next as usize]));
                 self.choices.push((parent, stop.next, share));
                 stop.next = if stop.next + 1 < stop.end { stop.next + 1 } else { stop.first };
             }
@@ -240,14 +256,12 @@ impl Field {
 
     #[inline(always)]
     fn hop(&mut self, links: &[Link]) {
-        // On its own, this loop has many cache misses in flight at once.
-        self.taken.clear();
-        self.taken.extend(self.choices.iter().map(|&(_, link, _)| links[link as usize]));
         self.children.clear();
-        for (&(parent, _, share), link) in self.choices.iter().zip(&self.taken) {
-            let parent = &self.walkers[parent as usize];
+        for &(parent, link, share) in &self.choices {
+            let (parent, link) = (&self.walkers[parent as usize], &links[link as usize]);
             let time = Seconds(parent.time.0 + link.delay.0);
-            if link.node != NOWHERE && time < bin_start(TIME_BINS) {
+            if let Some(stop) = self.stops.get(link.node as usize).filter(|_| time < bin_start(TIME_BINS)) {
+                prefetch(from_ref(stop));
                 self.children.push(Walker {
                     energy: parent.energy * link.left() * share,
                     time,

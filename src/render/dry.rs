@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use super::lanes::prefetch;
 use super::{BLOCK, MAX_OVERLAP, Play};
+use crate::memory::prefetch;
 use crate::sound::Clip;
 
 /// How long a stop takes, in frames (10 ms): short to the ear, and long enough not to click.

@@ -45,18 +45,6 @@ pub(super) fn floats_mut(vectors: &mut [Lanes]) -> &mut [f32] {
     bytemuck::cast_slice_mut(vectors)
 }
 
-/// Asks for memory that will soon be read. With many voices, waiting for it would be a quarter of the work.
-#[inline(always)]
-pub(super) fn prefetch<T>(items: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of_val(items)).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 has SSE, and a prefetch reads nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().cast::<i8>().wrapping_add(offset)) };
-    }
-    let _ = items;
-}
-
 /// Zeroes the lanes of a filter's state that are inaudible or have overflowed.
 #[inline(always)]
 pub(super) fn flush<S: Simd>(simd: S, state: f32x8<S>) -> f32x8<S> {

@@ -8,7 +8,7 @@ use glam::Quat;
 
 use super::binaural::Decoder;
 use super::dry::Playing;
-use super::lanes::{LANES, Lanes, prefetch};
+use super::lanes::{LANES, Lanes};
 use super::late::Late;
 use super::layout::Layout;
 use super::limiter::Limiter;
@@ -16,6 +16,7 @@ use super::link::{Counters, Event, Finished, Parameters};
 use super::taps::{Mix, Taps};
 use super::voice::Voice;
 use super::{BLOCK, MAX_OVERLAP, Settings};
+use crate::memory::prefetch;
 
 /// A voice takes a new send in one block of this many, in turn. Its cross-fade costs a second send.
 const SEND_TURNS: usize = 4;

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, JoinHandle};
 
 use glam::DAffine3;
@@ -47,11 +48,9 @@ pub enum EditError {
     TooMuch(PartId),
 }
 
-/// Cells and cache for newer geometry.
+/// The cache for newer geometry.
 pub struct Analysis {
-    pub cells: Cells,
     pub cache: Cache,
-    pub graph: Graph,
     /// The new number of each of the old cache's nodes.
     pub renumbering: Vec<u32>,
 }
@@ -89,6 +88,8 @@ pub struct Editor {
     assembly: Errand<Assembly, Geometry>,
     /// A tracer and threads of its own, made for the first change, so that updates never queue behind it.
     analyst: Errand<(Tracer, Option<rayon::ThreadPool>), Analysis>,
+    /// The analyst's cells, which are ready well before its cache.
+    rooms: Option<Receiver<(Arc<Cells>, Graph)>>,
 }
 
 impl Editor {
@@ -99,6 +100,7 @@ impl Editor {
             origin: acoustics.level.origin,
             wanted: [(PartId::LEVEL, (level.clone(), walls.bvh.bounds()))].into(),
             unassembled: false,
+            rooms: None,
             unanalysed: Vec::new(),
             assembly: Errand {
                 resting: Some(Assembly::new(level, walls.clone(), acoustics.edges.clone())),
@@ -178,6 +180,11 @@ impl Editor {
         self.analyst.finish(wait)
     }
 
+    /// Takes new cells, and the graph of them, if they are ready.
+    pub fn rooms(&mut self) -> Option<(Arc<Cells>, Graph)> {
+        self.rooms.as_ref()?.try_recv().ok()
+    }
+
     /// Starts to analyse the newest walls, if they need it and the last analysis has been taken.
     pub fn analyse(&mut self, acoustics: &Acoustics) {
         if self.analyst.away.is_some() || self.unanalysed.is_empty() {
@@ -188,12 +195,15 @@ impl Editor {
         let changed: Vec<_> = boxes.chunks(boxes.len().div_ceil(MOST_BOXES)).map(merged).collect();
         let (Acoustics { level, cells, cache, world, edges, .. }, threads) =
             (acoustics.clone(), rayon::current_num_threads());
+        let (send_rooms, rooms) = mpsc::channel();
+        self.rooms = Some(rooms);
         self.analyst.start(move |(tracer, pool)| {
             let mut analyse = || {
-                let cells = cells.updated(&level, &world.walls.bvh, &changed);
-                let (cache, renumbering) = cache.updated(&level, world.walls.clone(), &cells, &changed, tracer);
+                let cells = Arc::new(cells.updated(&level, &world.walls.bvh, &changed));
                 let graph = Graph::new(Space { level: &level, walls: &world.walls, cells: &cells }, &edges);
-                Analysis { cells, cache, graph, renumbering }
+                let _ = send_rooms.send((cells.clone(), graph));
+                let (cache, renumbering) = cache.updated(&level, world.walls.clone(), &cells, &changed, tracer);
+                Analysis { cache, renumbering }
             };
             *pool = pool.take().or_else(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok());
             match pool {

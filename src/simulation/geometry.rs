@@ -62,19 +62,21 @@ impl Simulation {
 
     pub(super) fn take_edits(&mut self, wait: bool) {
         let (geometry, analysis) = (self.editor.geometry(wait), self.editor.analysis(wait));
-        if geometry.is_some() || analysis.is_some() {
+        let rooms = self.editor.rooms();
+        if geometry.is_some() || rooms.is_some() || analysis.is_some() {
             let (mut walls, mut changed) = (self.acoustics.world.walls.clone(), Vec::new());
             if let Some(Geometry { level, walls: new_walls, edges, changed: boxes }) = geometry {
                 self.acoustics.edges = edges;
                 (self.acoustics.level, walls, changed) = (level, new_walls, boxes);
             }
-            if let Some(Analysis { cells, cache, graph, renumbering }) = analysis {
-                self.acoustics.graph = graph.into();
+            if let Some((cells, graph)) = rooms {
+                (self.acoustics.cells, self.acoustics.graph) = (cells, graph.into());
+            }
+            if let Some(Analysis { cache, renumbering }) = analysis {
                 // Fading the old field out wouldn't do: what came through an open door swamps what a shut one passes.
                 self.field = Field::new(&cache);
                 self.sources.iter_mut().for_each(|source| source.renumber(&renumbering));
-                (self.acoustics.cells, self.acoustics.cache, self.refresh) =
-                    (cells.into(), cache.into(), Default::default());
+                (self.acoustics.cache, self.refresh) = (cache.into(), Default::default());
             }
             let World { patches, gates, .. } = &*self.acoustics.cache.world;
             self.acoustics.world = Arc::new(World { walls, patches: patches.clone(), gates: gates.clone() });
