@@ -177,6 +177,17 @@ fn a_sunken_source_is_heard_from_the_surface() {
 }
 
 #[test]
+fn a_source_under_a_floor_leaves_the_void_between_the_room_and_a_hull() {
+    let mut level = level_of(&[([2.0, 6.0, 2.0], [26.0, 14.0, 26.0]), ([-35.0, 0.0, -35.0], [35.0, 30.0, 35.0])]);
+    level.triangles[..12].iter_mut().for_each(|triangle| triangle.swap(0, 1));
+    let (bvh, cells) = analyse(&level);
+    assert_eq!(cells.settle(&bvh, vec3(9.0, 5.97, 9.0)).1, cells.locate(&bvh, Vec3::splat(9.0)));
+    for point in [vec3(9.0, 13.97, 9.0), vec3(9.0, 29.97, 9.0)] {
+        assert_eq!(cells.settle(&bvh, point).0, point);
+    }
+}
+
+#[test]
 fn a_source_under_a_ceiling_stays_in_its_own_storey() {
     let (bvh, cells) = analyse(&level_of(&[([0.0; 3], [6.0, 6.0, 5.0]), ([0.0, 3.0, 0.0], [6.0, 3.0, 5.0])]));
     assert_eq!(cells.settle(&bvh, LEFT.with_y(2.97)), (LEFT.with_y(2.97), cells.locate(&bvh, LEFT)));

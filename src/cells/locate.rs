@@ -36,7 +36,7 @@ impl Cells {
     /// Where a source or listener placed at `point` is heard from, and its cell.
     ///
     /// The place is at least [`Bvh::clearance`] from every surface. A point up to 10 cm inside a solid, or behind a
-    /// surface with nothing beneath it, moves to the side that has air and a floor. A point in a room stays in it.
+    /// surface with no room there, moves to the side that has air and a floor. A point in a room stays in it.
     #[inline]
     pub fn settle(&self, bvh: &Bvh, point: Vec3) -> (Vec3, Option<CellId>) {
         match self.open_cell(point) {
@@ -75,13 +75,17 @@ impl Cells {
     fn settle_by_rays(&self, bvh: &Bvh, point: Vec3) -> (Vec3, Option<CellId>) {
         let gap = bvh.clearance();
         let (point, cell) = self.lift(bvh, point);
+        let outdoors = |cell: Option<CellId>| cell.is_some_and(|cell| self.cells[cell.0 as usize].outdoors);
+        let void = |cell: Option<CellId>| cell.is_some_and(|cell| self.void[cell.0 as usize]);
         // Only open air can have nothing beneath it.
-        let grounded = |point, cell: Option<CellId>| {
-            cell.is_some_and(|cell| !self.cells[cell.0 as usize].outdoors || has_floor(bvh, point))
-        };
-        if grounded(point, cell) {
+        let grounded = cell.is_some() && (!outdoors(cell) || has_floor(bvh, point));
+        let under_floor = void(cell) && bvh.cast(point, Vec3::Y, NEAR).is_some();
+        if grounded && !under_floor {
             return (point, cell);
         }
+        let better = |place: Vec3, found: Option<CellId>, way: Vec3| {
+            !grounded || way == Vec3::Y && !void(found) && self.extent.contains(place)
+        };
         let mut exits: Vec<(f32, Vec3)> =
             directions().filter_map(|way| Some((bvh.cast(point, way, NEAR)?.distance, way))).collect();
         exits.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -90,7 +94,7 @@ impl Cells {
             // A thin slab or a buried face may put several surfaces within reach.
             loop {
                 let (place, found) = self.lift(bvh, point + way * (distance + 4.0 * gap));
-                if grounded(place, found) && has_floor(bvh, place) {
+                if found.is_some() && better(place, found, way) && has_floor(bvh, place) {
                     return (place, found);
                 } else if best.1.is_none() && found.is_some() {
                     best = (place, found);

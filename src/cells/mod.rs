@@ -45,6 +45,8 @@ pub struct Cells {
     pub portals: Vec<Portal>,
     placed_cell: Vec<Option<u32>>,
     placed_portal: Vec<Option<usize>>,
+    /// For each cell, whether it is a tile of the void behind the level's faces.
+    void: Vec<bool>,
     /// For each piece of air.
     cell_of: Vec<Option<u32>>,
     extent: Bounds,
@@ -75,7 +77,7 @@ impl Cells {
         if self.basis.0 != level.origin || self.basis.1 != level.placed_cells {
             return Self::find(level, bvh);
         }
-        Self::analyse((&self.gates, &self.air, &self.seams), level, bvh, &Changes::Within(changed))
+        Self::analyse((&self.gates, &self.air, &self.seams), level, bvh, &Changes::Within(&changes::coalesce(changed)))
     }
 
     /// The index in [`Level::placed_cells`] of the cell that a designer drew for this one.
@@ -111,6 +113,12 @@ impl Cells {
             portals: Vec::new(),
             placed_cell: regions.iter().map(|region| region.zone).collect(),
             placed_portal: Vec::new(),
+            void: (regions.par_iter())
+                .map(|region| {
+                    let points = || region.samples.iter().map(|sample| sample.0).collect::<Vec<_>>();
+                    region.tile && solids::is_rock(&points(), level, bvh)
+                })
+                .collect(),
             cell_of,
             extent,
             air: air.clone(),

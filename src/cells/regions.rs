@@ -121,6 +121,8 @@ pub(super) struct Region {
     pub zone: Option<u32>,
     /// The same for tiles of one space.
     pub space: usize,
+    /// Whether it is one of several such.
+    pub tile: bool,
 }
 
 /// Each piece's region, none for the insides of solids, and the regions. `sides` has the pieces that each gate divides.
@@ -217,6 +219,7 @@ pub(super) fn merge(
     let tile_of: Vec<usize> = (0..pieces.len() as u32).map(|piece| tiles.root(piece)).collect();
     let mut regions: Vec<_> = gather(air, &tile_of, &spaces.zone, &space_of).into_iter().collect();
     regions.retain(|&(tile, _)| habitable[bodies.root(tile as u32)]);
+    regions.iter_mut().for_each(|(_, region)| region.tile = is_tiled(region.space));
     // Reading order on a plan, storey by storey.
     regions.sort_by_key(|(tile, region)| {
         let corner = region.bounds.min.round().as_ivec3();
@@ -242,6 +245,7 @@ fn gather(air: &Air, set_of: &[usize], zones: &[Option<u32>], space_of: &[usize]
             volume: 0.0,
             zone: zones[space],
             space,
+            tile: false,
         };
         let region = regions.entry(set).or_insert(empty);
         region.bounds = region.bounds.union(piece.bounds);
