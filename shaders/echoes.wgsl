@@ -15,7 +15,7 @@ fn trace_echo(ray: Ray) -> Hit {
         let within = clamp(along, 0.0, contact.distance);
         let nearest = origin + direction * within;
         let miss = distance(nearest, dispatch.listener);
-        if order > MOST_ORDER {
+        if order > dispatch.image_order {
             if within == along && miss < dispatch.radius && is_clear(nearest, dispatch.listener) {
                 // One record stands for all of a ray's passes, at the delay of one drawn by its share.
                 let share = energy[0].w + 1e-12;

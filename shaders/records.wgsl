@@ -89,6 +89,7 @@ struct Dispatch {
     gate_root: u32,
     levels: u32,
     radius: f32,
+    image_order: u32,
 }
 
 @group(0) @binding(0) var<storage, read> nodes: array<Node>;

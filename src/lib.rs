@@ -3,6 +3,12 @@
 mod memory;
 pub mod units;
 
+pub mod save;
+
+mod canvas;
+
+mod shared;
+
 pub mod geometry;
 
 pub mod emission;
@@ -25,7 +31,11 @@ pub mod paths;
 
 pub mod simulation;
 
+pub mod bake;
+
 pub mod drive;
+
+pub mod measure;
 
 pub mod protocol;
 

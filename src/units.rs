@@ -14,7 +14,7 @@ pub const BANDS: usize = 7;
 pub const BAND_CENTRES: [f32; BANDS] = [125.0, 250.0, 500.0, 1000.0, 2000.0, 4000.0, 8000.0];
 
 /// A time or a delay.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, serde::Serialize, serde::Deserialize)]
 pub struct Seconds(pub f32);
 
 impl Seconds {

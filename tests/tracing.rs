@@ -71,11 +71,17 @@ fn the_shaders_agree_with_the_cpu_ray_by_ray() {
         Material { scattering: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7], ..plaster() }.with_transmission_loss([20.0; 7]);
     let acoustics = Acoustics::new(two_rooms(material), &mut Tracer::cpu());
     let (world, patches) = (&acoustics.world, acoustics.cache.size().patches as u32);
-    for kind in [RayKind::Link, RayKind::Listener, RayKind::Source, RayKind::Echo] {
+    let kinds = [RayKind::Link, RayKind::Listener, RayKind::Source, RayKind::Echo].map(|kind| (kind, 0));
+    for (kind, orders_without_images) in kinds.into_iter().chain([(RayKind::Echo, 3)]) {
         let [cpu, gpu] = [Backend::Cpu, Backend::Gpu].map(|backend| {
             let listener = Receiver::new(&world.walls.bvh, Vec3::new(3.0, 1.5, 3.0));
             let (mut batch, mut tracer) = (
-                Batch { listener, rays: rays(kind, Vec3::new(4.6, 1.3, 2.2), 4000), ..Batch::default() },
+                Batch {
+                    listener,
+                    orders_without_images,
+                    rays: rays(kind, Vec3::new(4.6, 1.3, 2.2), 4000),
+                    ..Batch::default()
+                },
                 tracer(backend),
             );
             tracer.trace(world, &mut batch);

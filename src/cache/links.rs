@@ -10,7 +10,7 @@ use crate::trace::{Hit, NOWHERE, Ray, RayKind};
 use crate::units::{Energy, Seconds};
 
 /// A point that a node's rays start from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Emitter {
     /// Just off the surface or the portal.
     pub position: Vec3,
@@ -20,7 +20,7 @@ pub struct Emitter {
 }
 
 /// A patch or a bucket.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Node {
     pub links: Range<u32>,
     pub emitters: Range<u32>,
@@ -32,7 +32,7 @@ pub struct Node {
 }
 
 /// One ray, reduced to 16 bytes so that the links round a listener stay in the processor's cache.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 #[repr(C, align(16))]
 pub struct Link {
     /// Where it ended, or `NOWHERE`.

@@ -13,6 +13,7 @@ mod field;
 mod links;
 mod refresh;
 mod reuse;
+mod stored;
 mod survey;
 
 use std::ops::Range;
@@ -45,7 +46,7 @@ pub struct Cache {
 
 /// Nodes that hear much the same: the patches of one cell within one box, or one side of a gate's pane.
 /// Effort is shared out by region.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 struct Region {
     /// The sum of its nodes' measures.
     measure: f32,

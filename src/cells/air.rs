@@ -16,15 +16,17 @@ use crate::geometry::{Bounds, Bvh};
 use crate::scene::Level;
 
 /// A block's joints with its neighbours. Each pair's belong to the smaller block, or to the lower of two alike.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Border {
     neighbours: [Option<u32>; 6],
+    #[serde(with = "crate::shared")]
     joints: Arc<[Joint]>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Air {
     pub layout: Layout,
+    #[serde(with = "crate::shared")]
     pub blocks: Vec<Arc<Block>>,
     borders: Vec<Border>,
     /// For each block, the number that its first piece has among them all.

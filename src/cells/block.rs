@@ -22,7 +22,7 @@ const STRIDES: [usize; 3] = [1, SPAN as usize, (SPAN * SPAN) as usize];
 const DRY: u16 = u16::MAX;
 
 /// A node's piece in the low byte, then its depth, whether it is near a surface, and its open links up each axis.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(super) struct Node(u16);
 
 impl Node {
@@ -47,7 +47,7 @@ impl Node {
 }
 
 /// Connected air within a block, with no narrowing in it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(super) struct Piece {
     pub volume: f32,
     pub bounds: Bounds,
@@ -59,6 +59,7 @@ pub(super) struct Piece {
     pub zone: Option<u32>,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Block {
     pub key: Key,
     /// Empty if it is all open air.
@@ -67,6 +68,7 @@ pub(super) struct Block {
     /// Between its own pieces.
     pub joints: Vec<Joint>,
     /// Those in it or its halo.
+    #[serde(with = "crate::shared")]
     pub gates: Vec<Arc<Gate>>,
 }
 

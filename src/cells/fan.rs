@@ -5,7 +5,7 @@ use glam::{Vec2, Vec3};
 use crate::geometry::Bounds;
 
 /// A polygon whose whole rim is in sight of its centre.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Fan {
     pub centre: Vec3,
     pub normal: Vec3,

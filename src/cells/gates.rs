@@ -35,7 +35,7 @@ const BIN: f32 = 8.0;
 const RAYS: usize = 16;
 
 /// What a gate is, in order of precedence where two clash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(super) enum Kind {
     /// With its index among the level's placed portals.
     Placed(usize),
@@ -48,7 +48,7 @@ pub(super) enum Kind {
 }
 
 /// A narrowing. It becomes a portal if it turns out to divide two cells.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Gate {
     pub fan: Fan,
     pub kind: Kind,
@@ -56,9 +56,11 @@ pub(super) struct Gate {
 }
 
 /// Every gate found, and those chosen from them so that none overlap.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Gates {
+    #[serde(with = "crate::shared")]
     found: FxHashMap<IVec3, Vec<Arc<Gate>>>,
+    #[serde(with = "crate::shared")]
     pub chosen: Vec<Arc<Gate>>,
     /// Indices into `chosen`.
     by_bin: FxHashMap<IVec3, Vec<u32>>,

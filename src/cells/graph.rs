@@ -5,15 +5,15 @@ use glam::Vec3;
 use crate::geometry::Bounds;
 
 /// An index into the cells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct CellId(pub u32);
 
 /// An index into the portals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct PortalId(pub u32);
 
 /// A room, or a tile of open air.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Cell {
     /// Round its air.
     pub bounds: Bounds,
@@ -28,7 +28,7 @@ pub struct Cell {
 }
 
 /// A flat opening between two cells.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Portal {
     /// The cell behind it, then the cell that `normal` points into.
     pub cells: [CellId; 2],

@@ -12,7 +12,7 @@ const PATCH: i32 = 4;
 pub(super) type Face = u8;
 
 /// A point of a joint, from which a portal can be traced.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(super) struct Probe {
     pub position: Vec3,
     pub depth: u8,
@@ -20,6 +20,7 @@ pub(super) struct Probe {
 }
 
 /// The open links between two pieces.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Joint {
     /// The face beyond which the second piece is, or none if both are in one block.
     pub face: Option<Face>,

@@ -24,7 +24,7 @@ const LEAF: u32 = 1 << 31;
 const NOTHING: u32 = u32::MAX;
 
 /// A cube of the octree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(super) struct Key {
     /// Each step doubles the size.
     pub scale: u32,
@@ -59,7 +59,7 @@ impl Key {
 }
 
 /// What a cube holds.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 struct Content {
     surfaces: bool,
     /// Reasons to divide it.
@@ -67,7 +67,7 @@ struct Content {
 }
 
 /// An octree whose leaves are the blocks.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Layout {
     pub blocks: Vec<Key>,
     /// Whether the budget left blocks with walls undivided.

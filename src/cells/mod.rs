@@ -37,7 +37,7 @@ use regions::Region;
 use seams::Seams;
 
 /// A level's cells and portals, in the level's own coordinates.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Cells {
     /// Indexed by [`CellId`].
     pub cells: Vec<Cell>,
@@ -50,8 +50,11 @@ pub struct Cells {
     /// For each piece of air.
     cell_of: Vec<Option<u32>>,
     extent: Bounds,
+    #[serde(with = "crate::shared")]
     air: Arc<Air>,
+    #[serde(with = "crate::shared")]
     gates: Arc<Gates>,
+    #[serde(with = "crate::shared")]
     seams: Arc<Seams>,
     /// What the blocks were made for, besides the triangles.
     basis: (DVec3, Vec<PlacedCell>),

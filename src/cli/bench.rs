@@ -8,7 +8,7 @@ use clap::Args;
 use glam::DVec3;
 use nextroom::drive::{Run, busiest_place, measure, segments_per_second};
 use nextroom::scene::Scene;
-use nextroom::simulation::{Acoustics, MOST_SOURCES, Simulation};
+use nextroom::simulation::{MOST_SOURCES, Simulation};
 use nextroom::trace::{Backend, Tracer};
 use serde::Serialize;
 
@@ -81,7 +81,7 @@ impl Bench {
         for mut tracer in tracers {
             tracing::info!("timing the back end: {tracer}");
             let start = Instant::now();
-            let acoustics = Acoustics::new(scene.level.clone(), &mut tracer);
+            let acoustics = nextroom::bake::acoustics(scene.level.clone(), &mut tracer);
             let ready_seconds = start.elapsed().as_secs_f64();
             let place = self.listener.unwrap_or_else(|| busiest_place(&acoustics));
             let segments_per_second = segments_per_second(&acoustics, &mut tracer, place);

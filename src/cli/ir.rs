@@ -1,20 +1,29 @@
 //! `nextroom ir`.
 
+use std::fmt::Write as _;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::ArgPredicate;
 use glam::{DVec3, Quat};
 use nextroom::drive::{Crowd, impulse_responses};
+use nextroom::measure::{Echogram, Figures, Panel, Unmeasurable, plot_decays};
 use nextroom::output::WavWriter;
 use nextroom::render::{Layout, Settings};
 use nextroom::simulation::MOST_SOURCES;
 use nextroom::snapshot::SourceId;
-use nextroom::units::SAMPLE_RATE;
+use nextroom::units::{BAND_CENTRES, SAMPLE_RATE};
+use rayon::prelude::*;
 
 use super::Outcome;
-use super::options::{Reading, Tracing, distinct, point, positive};
+use super::options::{Listening, Reading, Tracing, distinct, point, positive};
+
+/// More panels than this would make a picture that nobody can read.
+const MOST_PLOTTED: usize = 64;
 
 #[derive(Args)]
+#[command(mut_arg("layout", |layout| layout.default_value("omni").default_value_if("hrtf", ArgPredicate::IsPresent, "binaural")))]
 pub struct Ir {
     /// A mesh (OBJ, glTF, GLB) or a scene file
     level: PathBuf,
@@ -31,8 +40,16 @@ pub struct Ir {
     #[arg(long, default_value = "2", value_parser = positive)]
     seconds: f64,
     /// Four channels for each source (AmbiX W, Y, Z, X), in place of an omnidirectional microphone's one
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["layout", "hrtf"])]
     ambisonic: bool,
+    #[command(flatten)]
+    listening: Listening,
+    /// Draws each source's decay, as .png or .svg
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Prints the figures as JSON on one line, with null for those that can't be measured
+    #[arg(long)]
+    json: bool,
     /// Ordinary updates to run before measuring
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     updates: u32,
@@ -47,12 +64,18 @@ pub struct Ir {
 
 impl Ir {
     pub fn run(self) -> Outcome {
-        let layout = if self.ambisonic { Layout::Ambix1 } else { Layout::Omni };
-        let (each, frames) = (layout.channels(), (self.seconds * f64::from(SAMPLE_RATE)).ceil());
+        let mut settings = self.listening.settings()?;
+        if self.ambisonic {
+            settings.layout = Layout::Ambix1;
+        }
+        let (each, frames) = (settings.layout.channels(), (self.seconds * f64::from(SAMPLE_RATE)).ceil());
         if self.crowd.saturating_add(self.sources.len()) > MOST_SOURCES {
             return Err(format!("--source and --crowd may come to at most {MOST_SOURCES} sources").into());
         }
-        distinct(&self.level, &self.output)?;
+        if self.plot.is_some() && self.sources.len() > MOST_PLOTTED {
+            return Err(format!("--plot draws at most {MOST_PLOTTED} sources").into());
+        }
+        self.plot.iter().chain([&self.output]).try_for_each(|output| distinct(&self.level, output))?;
         let scene = self.reading.load(&self.level)?;
         let mut file = WavWriter::create(&self.output, each * self.sources.len())?;
         file.check_room(frames as u64).map_err(|error| format!("--seconds: {error}"))?;
@@ -71,14 +94,45 @@ impl Ir {
         }
 
         let measured = &simulation.snapshot().sources[..self.sources.len()];
-        let responses =
-            impulse_responses(measured, Quat::IDENTITY, &Settings { layout, ..Settings::default() }, frames as usize)?;
+        let render = |settings: &Settings| impulse_responses(measured, Quat::IDENTITY, settings, frames as usize);
+        let responses = render(&settings)?;
         let mut frame = Vec::new();
         for at in 0..frames as usize {
             frame.clear();
             frame.extend(responses.iter().flat_map(|response| &response[at * each..][..each]));
             file.write(&frame)?;
         }
-        Ok(file.finish()?)
+
+        // ISO 3382 is for an omnidirectional microphone, which is also AmbiX's first channel.
+        let (omni, stride) = match settings.layout {
+            Layout::Omni | Layout::Ambix1 | Layout::Ambix2 | Layout::Ambix3 => (responses, each),
+            _ => (render(&Settings { layout: Layout::Omni, ..settings })?, 1),
+        };
+        let echograms: Vec<_> =
+            omni.into_par_iter().map(|response| Echogram::of_response(response.into_iter().step_by(stride))).collect();
+        if let Some(path) = &self.plot {
+            let panel = |(rendered, &place)| Panel { title: title(place), rendered, brute_force: None };
+            plot_decays(&echograms.iter().zip(&self.sources).map(panel).collect::<Vec<_>>(), path)?;
+        }
+        file.finish()?;
+        self.print(&echograms.par_iter().map(Figures::of).collect::<Vec<_>>())
     }
+
+    fn print(&self, figures: &[Figures]) -> Outcome {
+        let (sources, mut text) = (self.sources.iter().zip(figures), String::new());
+        if self.json {
+            let sources: Vec<_> =
+                sources.map(|(place, figures)| serde_json::json!({ "position": place, "rendered": figures })).collect();
+            writeln!(text, "{}", serde_json::json!({ "bands_hz": BAND_CENTRES, "sources": sources }))?;
+        } else {
+            sources.into_iter().try_for_each(|(&place, figures)| writeln!(text, "{}\n{figures}", title(place)))?;
+            Unmeasurable::write_key(&mut text, figures.iter().flat_map(Figures::reasons))?;
+        }
+        Ok(io::stdout().write_all(text.as_bytes())?)
+    }
+}
+
+/// What a source is called above its table or its plot.
+pub fn title(DVec3 { x, y, z }: DVec3) -> String {
+    format!("Source at {x:.2},{y:.2},{z:.2}")
 }

@@ -1,11 +1,13 @@
 //! The commands. Results go to standard output; progress, logs and errors to standard error.
 
+mod bake;
 mod bench;
 mod inspect;
 mod ir;
 mod options;
 mod play;
 mod serve;
+mod validate;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -34,8 +36,12 @@ enum Command {
     Render(play::Render),
     /// Runs the service that a game drives
     Serve(serve::Serve),
-    /// Writes the impulse responses from some sources to a listener
+    /// Writes the impulse responses from some sources to a listener, and prints their ISO 3382 figures
     Ir(ir::Ir),
+    /// Compares the real-time sound of a level with brute-force tracing
+    Validate(validate::Validate),
+    /// Stores a level's cells, portals and cache beside it, for an instant start
+    Bake(bake::Bake),
     /// Reports a level's rooms, portals and materials
     Inspect(inspect::Inspect),
     /// Times the GPU and CPU paths side by side
@@ -77,6 +83,8 @@ fn perform(command: Command, threads: Option<usize>) -> Outcome {
         Command::Render(render) => render.run(),
         Command::Serve(serve) => serve.run(threads),
         Command::Ir(ir) => ir.run(),
+        Command::Validate(validate) => validate.run(),
+        Command::Bake(bake) => bake.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Bench(bench) => bench.run(),
     }

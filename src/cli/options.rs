@@ -7,8 +7,8 @@ use clap::Args;
 use glam::DVec3;
 use nextroom::render::{Hrtf, Layout, Settings};
 use nextroom::scene::{Level, LoadOptions, Material, Scene, Up};
-use nextroom::simulation::{Acoustics, Simulation};
-use nextroom::trace::{Backend, Tracer};
+use nextroom::simulation::Simulation;
+use nextroom::trace::{Backend, MOST_ORDER, Tracer};
 use nextroom::units::BANDS;
 
 use super::Outcome;
@@ -60,6 +60,9 @@ pub struct Tracing {
     /// What traces the rays
     #[arg(long, value_enum, default_value_t)]
     backend: Backend,
+    /// The highest order of reflection that image sources deliver. Rays take the rest
+    #[arg(long, value_name = "N", default_value_t = MOST_ORDER as u32, value_parser = clap::value_parser!(u32).range(0..=MOST_ORDER as i64))]
+    image_order: u32,
 }
 
 impl Tracing {
@@ -68,10 +71,12 @@ impl Tracing {
         let mut tracer = Tracer::new(self.backend).map_err(|error| format!("--backend gpu: {error}"))?;
         tracing::info!("back end: {tracer}");
         let start = Instant::now();
-        let acoustics = Acoustics::new(level, &mut tracer);
+        let acoustics = nextroom::bake::acoustics(level, &mut tracer);
         let (cells, portals) = (acoustics.cells.cells.len(), acoustics.cells.portals.len());
         tracing::info!("ready in {:.1} s; cells: {cells}, portals: {portals}", start.elapsed().as_secs_f32());
-        Ok(Simulation::new(acoustics, tracer))
+        let mut simulation = Simulation::new(acoustics, tracer);
+        simulation.set_image_order(self.image_order);
+        Ok(simulation)
     }
 }
 

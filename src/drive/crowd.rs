@@ -35,6 +35,11 @@ impl Walker {
         Self { position, stride: Vec3::new(cos, 0.0, sin) * speed / UPDATE_RATE as f32, home: position }
     }
 
+    /// The same at another speed, in metres a second.
+    pub fn at_speed(self, speed: f32) -> Self {
+        Self { stride: self.stride.normalize() * speed / UPDATE_RATE as f32, ..self }
+    }
+
     /// Moves on by one update, and gives its place in the game's world.
     pub fn step(&mut self, acoustics: &Acoustics) -> DVec3 {
         let (walls, (heading, length)) = (acoustics.space().walls, self.stride.normalize_and_length());

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 /// An axis-aligned box, which includes its faces.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Bounds {
     /// The lowest corner.
     pub min: Vec3,

@@ -6,8 +6,8 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 use tiny_skia::{PathBuilder, Rect};
 
-use super::canvas::{Canvas, Colour, Style};
 use super::{Inspection, storeys};
+use crate::canvas::{Canvas, Colour, Style};
 use crate::cells::CellId;
 use crate::geometry::{Bounds, area_vector};
 

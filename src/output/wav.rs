@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 use super::OutputError;
 use super::speakers::channel_mask;
 use crate::render::Layout;
+use crate::save::beside;
 use crate::units::SAMPLE_RATE;
 
 /// A frame's size in bytes must fit 16 bits.
@@ -98,22 +99,6 @@ impl WavWriter {
         };
         place().map_err(|error| failed(&path, error))
     }
-}
-
-/// A temporary file with the permissions that the destination has, or would get.
-fn beside(destination: &Path) -> io::Result<NamedTempFile> {
-    let existing = destination.metadata().ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return Err(io::Error::other("it is a folder or a device, not a file"));
-    } else if existing.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
-    let temporary = tempfile::Builder::new().make_in(destination.parent().unwrap_or(destination), create)?;
-    if let Some(metadata) = existing {
-        temporary.as_file().set_permissions(metadata.permissions())?;
-    }
-    Ok(temporary)
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ const NEAREST: f32 = 0.25;
 
 /// The share of a source's energy that is left after a path of some length through air.
 #[inline]
-fn spreading(length: f32, air: &[f32; BANDS]) -> Energy {
+pub(crate) fn spreading(length: f32, air: &[f32; BANDS]) -> Energy {
     through_air(length, air) * length.max(NEAREST).powi(-2)
 }
 

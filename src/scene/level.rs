@@ -1,5 +1,7 @@
 //! A level as the simulation sees it: triangles, their materials, and the air between them.
 
+use std::path::PathBuf;
+
 use glam::{DVec3, Vec3};
 
 use crate::geometry::{Bounds, Triangle};
@@ -36,7 +38,7 @@ impl Material {
 }
 
 /// A cell that a designer drew.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct PlacedCell {
     /// As the designer named it.
     pub name: String,
@@ -45,7 +47,7 @@ pub struct PlacedCell {
 }
 
 /// A portal that a designer drew.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct PlacedPortal {
     /// As the designer named it.
     pub name: String,
@@ -71,6 +73,8 @@ pub struct Level {
     pub placed_cells: Vec<PlacedCell>,
     /// Portals that a designer drew.
     pub placed_portals: Vec<PlacedPortal>,
+    /// The file that it was read from, beside which a bake may be.
+    pub file: Option<PathBuf>,
 }
 
 impl Level {

@@ -51,7 +51,12 @@ impl LoadOptions {
 impl Scene {
     /// Reads a mesh (`.obj`, `.gltf`, `.glb`) or a scene file (`.toml`), with the meshes and sounds that it names.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self, SceneError> {
-        let path = path.as_ref();
+        let mut scene = Self::read(path.as_ref(), options)?;
+        scene.level.file = Some(path.as_ref().into());
+        Ok(scene)
+    }
+
+    fn read(path: &Path, options: &LoadOptions) -> Result<Self, SceneError> {
         let in_file = |fault: Fault| fault.in_file(path);
         if input::extension(path) == "toml" {
             let text = String::from_utf8(input::read(path, MAX_SCENE_BYTES).map_err(in_file)?);

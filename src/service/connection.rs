@@ -8,9 +8,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Mutex, oneshot};
 
 use super::engine::{Command, Task};
+use crate::bake;
 use crate::protocol::{self, Reply, Request, Sound, VERSION};
 use crate::scene::{LoadOptions, Material, Scene};
-use crate::simulation::Acoustics;
 use crate::sound::{self, Clip};
 use crate::trace::Tracer;
 
@@ -71,7 +71,7 @@ impl Connection {
             let (tracer, options) = &mut *loader;
             let scene = Scene::load(&path, options).map_err(|error| error.to_string())?;
             scene.hints.iter().for_each(|hint| tracing::warn!("{hint}"));
-            Ok(Task::Level(Box::new(Acoustics::new(scene.level, tracer))))
+            Ok(Task::Level(Box::new(bake::acoustics(scene.level, tracer))))
         };
         Ok(tokio::task::spawn_blocking(load).await?)
     }

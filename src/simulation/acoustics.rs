@@ -32,9 +32,15 @@ impl Acoustics {
     pub fn new(level: Level, tracer: &mut Tracer) -> Self {
         let walls = Arc::new(Walls::new(&level));
         let cells = Cells::find(&level, &walls.bvh);
-        let edges = Arc::new(Edges::new(&level, &walls.bvh));
-        let graph = Arc::new(Graph::new(Space { level: &level, walls: &walls, cells: &cells }, &edges));
         let cache = Cache::new(&level, walls, &cells, tracer);
+        Self::with(level, cells, cache)
+    }
+
+    /// Adds what is quick to find to the cells and cache of a level.
+    pub(crate) fn with(level: Level, cells: Cells, cache: Cache) -> Self {
+        let walls = &cache.world.walls;
+        let edges = Arc::new(Edges::new(&level, &walls.bvh));
+        let graph = Arc::new(Graph::new(Space { level: &level, walls, cells: &cells }, &edges));
         Self { level: level.into(), world: cache.world.clone(), cells: cells.into(), cache: cache.into(), edges, graph }
     }
 

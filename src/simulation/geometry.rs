@@ -17,6 +17,7 @@ impl Simulation {
     pub fn set_level(&mut self, acoustics: Acoustics) {
         let mut new = Self::new(acoustics, self.tracer.fork());
         (new.listener.wanted, new.sources_made) = (self.listener.wanted, self.sources_made);
+        new.rays.orders_without_images = self.rays.orders_without_images;
         new.sources = self.sources.iter().map(|source| source.afresh()).collect();
         (new.index_of, new.snapshot) = (std::mem::take(&mut self.index_of), std::mem::take(&mut self.snapshot));
         *self = new;

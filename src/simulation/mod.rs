@@ -27,7 +27,7 @@ use crate::cache::{Field, Refresh};
 use crate::emission::EmissionError;
 use crate::paths::{Router, through_air};
 use crate::snapshot::{Envelope, Heard, Reverberation, Snapshot, SourceId, bin_start};
-use crate::trace::{Batch, RayKind, Receiver, Tracer};
+use crate::trace::{Batch, MOST_ORDER, RayKind, Receiver, Tracer};
 use crate::units::SOUND_SPEED;
 use body::Body;
 use editor::Editor;
@@ -183,6 +183,19 @@ impl Simulation {
         };
         self.sources[index].body.wanted = position;
         Ok(())
+    }
+
+    /// Places the listener, unturned, and sources 0, 1 and so on.
+    pub fn place(&mut self, listener: DVec3, sources: &[DVec3]) -> Result<(), PlaceError> {
+        self.set_listener(listener, Quat::IDENTITY)?;
+        (0..).zip(sources).try_for_each(|(id, &place)| self.set_source(SourceId(id), place))
+    }
+
+    /// Sets the highest order of reflection that image sources deliver: at most 4, which is the default. Rays take
+    /// the orders above it, which keeps their energy and loses their directions. Sources start afresh.
+    pub fn set_image_order(&mut self, order: u32) {
+        self.rays.orders_without_images = (MOST_ORDER as u32).saturating_sub(order);
+        self.sources.iter_mut().for_each(|source| *source = source.afresh());
     }
 
     /// Removes a source, and says whether there was one.

@@ -19,7 +19,7 @@ pub(super) const GRID_SHIFT: f32 = -0.3713;
 pub(super) const FACING: f32 = 0.574;
 
 /// A box of a grid that is fixed in the level's coordinates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct BoxKey {
     /// Which box of its size.
     pub place: IVec3,

@@ -201,5 +201,7 @@ pub(super) struct Dispatch {
     pub levels: u32,
     /// The receiver's.
     pub radius: f32,
-    pub padding: [u32; 3],
+    /// Echo rays score the orders above it.
+    pub image_order: u32,
+    pub padding: [u32; 2],
 }

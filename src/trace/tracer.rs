@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 pub use super::gpu::GpuError;
 use super::gpu::{Device, Gpu};
-use super::{Hit, Image, ImageHit, Ray, Receiver, World, cpu};
+use super::{Hit, Image, ImageHit, MOST_ORDER, Ray, Receiver, World, cpu};
 
 /// Where rays are traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -24,6 +24,8 @@ pub enum Backend {
 pub struct Batch {
     /// Where images and echoes are heard from.
     pub listener: Receiver,
+    /// How many of the images' highest orders echo rays deliver themselves, and don't suggest.
+    pub orders_without_images: u32,
     /// Rays to trace.
     pub rays: Vec<Ray>,
     /// Images to validate.
@@ -35,6 +37,11 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// The highest order that is left to images.
+    pub(super) fn image_order(&self) -> u32 {
+        (MOST_ORDER as u32).saturating_sub(self.orders_without_images)
+    }
+
     /// How many times its results' rays were cast at the walls.
     pub fn segments(&self) -> u64 {
         self.hits

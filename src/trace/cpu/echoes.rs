@@ -12,7 +12,7 @@ use crate::trace::{Receiver, Walls};
 use crate::units::Energy;
 
 #[inline]
-pub fn trace(walls: &Walls, ray: &Ray, listener: Receiver) -> Hit {
+pub fn trace(walls: &Walls, ray: &Ray, listener: Receiver, image_order: u32) -> Hit {
     let Ray { mut origin, mut direction, .. } = *ray;
     let mut hit = Hit { node: NOWHERE, ..Hit::zeroed() };
     let (mut energy, mut length, mut unscattered, mut scored) = (Energy::ONE, 0.0, 1.0, 0.0);
@@ -23,7 +23,7 @@ pub fn trace(walls: &Walls, ray: &Ray, listener: Receiver) -> Hit {
         let within = along.clamp(0.0, contact.map_or(f32::MAX, |contact| contact.distance));
         let nearest = origin + direction * within;
         let miss = nearest.distance(listener.position);
-        if order > MOST_ORDER as u32 {
+        if order > image_order {
             if within == along && miss < listener.radius && walls.bvh.is_clear(nearest, listener.position) {
                 // One record stands for all of a ray's passes, at the delay of one drawn by its share.
                 let share = energy[3] + 1e-12;

@@ -15,10 +15,11 @@ const CHUNK: usize = 64;
 
 /// Traces a batch on all the threads of the current pool.
 pub fn trace(world: &World, batch: &mut Batch) {
-    let Batch { listener, rays, images, hits, image_hits } = batch;
+    let image_order = batch.image_order();
+    let Batch { listener, rays, images, hits, image_hits, .. } = batch;
     let trace = |ray: &Ray| {
         if ray.kind == RayKind::Echo as u32 {
-            echoes::trace(&world.walls, ray, *listener)
+            echoes::trace(&world.walls, ray, *listener, image_order)
         } else {
             rays::trace(world, ray)
         }

@@ -68,7 +68,8 @@ impl Gpu {
             let dispatch = Dispatch {
                 listener: batch.listener.position,
                 radius: batch.listener.radius,
-                padding: [0; 3],
+                image_order: batch.image_order(),
+                padding: [0; 2],
                 clearance: world.walls.bvh.clearance(),
                 rays: rays.len() as u32,
                 images: images.len() as u32,

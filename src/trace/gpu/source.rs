@@ -67,7 +67,7 @@ mod tests {
             Anchor { position, normal }
             Gate { corner, first_node, across, columns, up, rows, normal, portal }
             Slot { place, packed }
-            Dispatch { listener, clearance, rays, images, gate_root, levels, radius }
+            Dispatch { listener, clearance, rays, images, gate_root, levels, radius, image_order }
         }
     }
 }

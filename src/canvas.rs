@@ -8,13 +8,15 @@ use tiny_skia::{
 };
 use ttf_parser::{Face, OutlineBuilder};
 
-pub(super) type Colour = [u8; 3];
+use crate::save::{SaveError, save_as};
+
+pub type Colour = [u8; 3];
 
 /// The lengths of a dash and a gap, in pixels.
 const DASH: [f32; 2] = [4.0, 4.0];
 
 #[derive(Clone, Copy)]
-pub(super) enum Style {
+pub enum Style {
     Fill,
     /// A fill without smoothed edges, for areas that abut.
     Flat,
@@ -23,7 +25,7 @@ pub(super) enum Style {
     Dashed(f32),
 }
 
-pub(super) struct Canvas {
+pub struct Canvas {
     size: Vec2,
     shapes: Vec<(Path, Colour, Style)>,
 }
@@ -43,6 +45,13 @@ impl Canvas {
             path.move_to(from.x, from.y);
             path.line_to(to.x, to.y);
         }
+        self.add(path, colour, style);
+    }
+
+    pub fn curve(&mut self, mut points: impl Iterator<Item = Vec2>, colour: Colour, style: Style) {
+        let mut path = PathBuilder::new();
+        points.next().into_iter().for_each(|first| path.move_to(first.x, first.y));
+        points.for_each(|point| path.line_to(point.x, point.y));
         self.add(path, colour, style);
     }
 
@@ -69,7 +78,12 @@ impl Canvas {
         self.add(line, colour, Style::Fill);
     }
 
-    pub fn svg(&self) -> String {
+    /// As PNG or SVG, by the extension.
+    pub fn save(&self, path: &std::path::Path) -> Result<(), SaveError> {
+        save_as(path, ["png", "svg"], |format| if format == "png" { self.png() } else { Ok(self.svg().into_bytes()) })
+    }
+
+    fn svg(&self) -> String {
         let [width, height] = self.size.to_array();
         let mut svg = format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\">\n\
@@ -100,9 +114,9 @@ impl Canvas {
         svg + "</svg>\n"
     }
 
-    pub fn png(&self) -> io::Result<Vec<u8>> {
+    fn png(&self) -> io::Result<Vec<u8>> {
         let (width, height) = (self.size.x as u32, self.size.y as u32);
-        let mut pixels = Pixmap::new(width, height).ok_or_else(|| io::Error::other("the plan has no size"))?;
+        let mut pixels = Pixmap::new(width, height).ok_or_else(|| io::Error::other("the drawing has no size"))?;
         pixels.fill(Color::WHITE);
         for &(ref path, [red, green, blue], style) in &self.shapes {
             let mut paint = Paint { anti_alias: !matches!(style, Style::Flat), ..Paint::default() };
