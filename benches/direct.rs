@@ -2,10 +2,13 @@
 //!
 //! `cargo bench --bench direct -- [LEVEL] [--sources N]`
 
+mod common;
+
 use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Parser;
+use common::thread_time;
 use glam::{Vec3, vec3};
 use nextroom::cells::Cells;
 use nextroom::paths::{DirectMemory, Place, Router, Space};
@@ -21,8 +24,8 @@ const LISTENER_SPEED: f32 = 4.0;
 const SOURCE_SPEED: f32 = 1.5;
 /// Updates between comparisons with sources that are found afresh.
 const COMPARED_EVERY: usize = 40;
-/// Decibels, against a source 1 m away, above which a source is compared.
-const AUDIBLE: f32 = -50.0;
+/// Decibels, against a source 1 m away, above which a source counts as loud, and as audible.
+const THRESHOLDS: [f32; 2] = [-30.0, -50.0];
 
 #[derive(Parser)]
 struct Options {
@@ -109,28 +112,26 @@ fn main() -> Result<(), SceneError> {
         .collect();
     let (listener, sources) = crowd.split_first_mut().expect("there is a listener");
     let mut states: Vec<(DirectMemory, Vec<Arrival>)> = sources.iter().map(|_| Default::default()).collect();
-    let (mut times, mut level_errors, mut turns) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut times, mut errors) = (Vec::new(), Vec::new());
     for update in 0..=UPDATES {
         listener.step(space, LISTENER_SPEED, &mut random);
         sources.iter_mut().for_each(|source| source.step(space, SOURCE_SPEED, &mut random));
-        let start = Instant::now();
+        let start = thread_time();
         router.listen(space, listener.place);
         let rate = Budget::CPU.direct_rays as f32 / states.iter().map(|state| state.0.claim()).sum::<f32>();
         for (source, (memory, arrivals)) in sources.iter().zip(&mut states) {
             arrivals.clear();
             router.find(space, source.place, rate * memory.claim(), memory, arrivals);
         }
-        times.push(start.elapsed().as_secs_f32() * 1e3);
+        times.push((1e3 * (thread_time() - start)) as f32);
         for (source, (_, arrivals)) in sources.iter().zip(&states).filter(|_| (update + 1) % COMPARED_EVERY == 0) {
             if source.place.position.distance(listener.place.position) < 60.0 {
                 let mut fresh = Vec::new();
                 router.find(space, source.place, f32::MAX, &mut DirectMemory::default(), &mut fresh);
                 let [(level, direction), (fresh_level, fresh_direction)] =
                     [arrivals, &fresh].map(|heard| summary(heard));
-                if level.max(fresh_level) > AUDIBLE {
-                    level_errors.push((level - fresh_level).abs());
-                    turns.push(direction.angle_between(fresh_direction).to_degrees());
-                }
+                let turn = direction.angle_between(fresh_direction).to_degrees();
+                errors.push((level.max(fresh_level), [(level - fresh_level).abs(), turn]));
             }
         }
     }
@@ -138,7 +139,12 @@ fn main() -> Result<(), SceneError> {
     println!("{heard} of {} sources have a way to the listener", sources.len());
     println!("first update, all sources new: {:.1} ms", times.remove(0));
     println!("ms an update: mean {:.2}, {}", times.iter().sum::<f32>() / UPDATES as f32, percentiles(times));
-    println!("dB from a fresh search, of sources within 60 m and over {AUDIBLE} dB: {}", percentiles(level_errors));
-    println!("degrees from it: {}", percentiles(turns));
+    for threshold in THRESHOLDS {
+        println!("sources within 60 m and over {threshold} dB, against a fresh search:");
+        for (index, unit) in ["dB", "degrees"].into_iter().enumerate() {
+            let over = errors.iter().filter(|(level, _)| *level > threshold);
+            println!("  {unit}: {}", percentiles(over.map(|(_, error)| error[index]).collect()));
+        }
+    }
     Ok(())
 }

@@ -15,6 +15,7 @@ use nextroom::cells::Cells;
 use nextroom::geometry::Bvh;
 use nextroom::paths::{DirectMemory, Place, Router, Space};
 use nextroom::scene::{LoadOptions, Material, Scene};
+use nextroom::simulation::Budget;
 use nextroom::trace::Walls;
 use rustc_hash::FxHashMap;
 
@@ -29,8 +30,6 @@ const SWERVES: [f32; 7] = [0.0, 5.0, 12.0, 25.0, 45.0, 65.0, 85.0];
 const REACHED: f32 = 0.3;
 /// The player may take a way this many times the shortest.
 const ALLOWED: f32 = 1.3;
-/// Rays an update: a source's share when there are a few dozen.
-const EFFORT: f32 = 100.0;
 
 #[derive(Parser)]
 struct Options {
@@ -47,6 +46,9 @@ struct Options {
     /// Metres between the lattice's points. It must be less than the narrowest door.
     #[arg(long, default_value_t = 0.6)]
     spacing: f32,
+    /// The source gets its share of the budget as if there were this many.
+    #[arg(long, default_value_t = 1.0)]
+    crowd: f32,
     /// Keeps the level's materials, so that sound passes through walls too. Otherwise they are opaque.
     #[arg(long)]
     transmission: bool,
@@ -191,7 +193,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             let loudest = |here| {
                 arrivals.clear();
                 router.listen(space, place(here));
-                router.find(space, place(source), EFFORT, &mut memory, &mut arrivals);
+                router.find(
+                    space,
+                    place(source),
+                    Budget::CPU.direct_rays as f32 / options.crowd,
+                    &mut memory,
+                    &mut arrivals,
+                );
                 let loudest = arrivals.iter().max_by(|a, b| a.energy.mean().total_cmp(&b.energy.mean()));
                 loudest.map_or(Vec3::ZERO, |arrival| arrival.direction)
             };

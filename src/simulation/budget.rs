@@ -24,7 +24,7 @@ pub struct Budget {
 impl Budget {
     /// For the CPU back end, and for adapters that run in software.
     pub const CPU: Self = Self {
-        direct_rays: 6144,
+        direct_rays: 4800,
         listener_rays: 1024,
         source_rays: 2048,
         cache_rays: 256,

@@ -20,6 +20,8 @@ const CLEAR: f32 = 1.0;
 const WIDEST_ZONE: f32 = 1.8;
 /// The Fresnel parameter below which a knife edge takes nothing.
 const ZONE_EDGE: f32 = -0.79;
+/// The most edges, nearest first, that count for one leg.
+const MOST_PASSED: usize = 32;
 /// The most edges on the lit side that are tested with a ray, for each leg.
 const LIT_RAYS: usize = 8;
 /// The depth of a bend that takes about 20 dB at 1 kHz.
@@ -146,6 +148,9 @@ fn narrowest_slit(probe: &Probe, counted: &[Screen], all: &[Screen]) -> Option<f
     probe.charge(counted.len() * all.len() / 2);
     let mut slits = Vec::new();
     for (one, other) in counted.iter().flat_map(|one| all.iter().map(move |other| (one, other))) {
+        if one.side.dot(other.side) >= 0.0 || one.point.distance_squared(other.point) > WIDEST_SLIT * WIDEST_SLIT {
+            continue;
+        }
         let (across, gap) = (other.point - one.point).normalize_and_length();
         let Some((a, b)) = one.wedge.zip(other.wedge).map(|(a, b)| (probe.wedge(a), probe.wedge(b))) else { continue };
         // Two edges of one solid face apart, and those of a corner converge.
@@ -225,24 +230,30 @@ fn point_at(string: &[Knot], mut along: f32) -> Vec3 {
 fn passed(probe: &Probe, string: &[Knot], leg: usize, total: f32, found: &mut Vec<Screen>) {
     let (from, to, before) = (string[leg], string[leg + 1], length(&string[..=leg]));
     let (heading, span) = (to.point - from.point).normalize_and_length();
-    let steps = probe.edges.near(from.point, to.point, CLEAR, |index, wedge| {
-        let (on_leg, on_edge) = nearest(from.point, heading, span, wedge);
-        let point = wedge.point(on_edge);
-        let gap = from.point + heading * on_leg - point;
-        if gap.length_squared() >= CLEAR * CLEAR || Some(index) == from.wedge || Some(index) == to.wedge {
-            return;
+    let mut near = Vec::new();
+    probe.charge(probe.edges.near(from.point, to.point, CLEAR, |index, wedge| {
+        if !wedge.on_rod && Some(index) != from.wedge && Some(index) != to.wedge {
+            let (on_leg, on_edge) = nearest(from.point, heading, span, wedge);
+            let gap = from.point + heading * on_leg - wedge.point(on_edge);
+            let is_in_solid = wedge.heights(from.point + heading * on_leg).iter().all(|&height| height < -STANDOFF);
+            if gap.length_squared() < CLEAR * CLEAR && !is_in_solid {
+                near.push((index, on_leg, on_edge, gap));
+            }
         }
-        let air = from.air.lerp(to.air, on_leg / span.max(1e-6));
-        let (reach, odds) = zone(before + on_leg, total);
+    }));
+    if near.len() > MOST_PASSED {
+        near.select_nth_unstable_by_key(MOST_PASSED, |(.., gap)| gap.length_squared().to_bits());
+        near.truncate(MOST_PASSED);
+    }
+    for (index, on_leg, on_edge, gap) in near {
+        let (wedge, (reach, odds)) = (probe.wedge(index), zone(before + on_leg, total));
         let depth_at = |clearance: f32| {
             -clearance * (2.0 / reach.min(WIDEST_ZONE)).sqrt() / (1.0 - (clearance / CLEAR).powi(4)).max(1e-3)
         };
-        let is_shadowed = |clearance: f32| {
-            (depth_at(clearance) + probe.radius.get() * (2.0 / reach).sqrt()) * per_wavelength(0) > ZONE_EDGE
-        };
-        if wedge.heights(air).iter().all(|&height| height < -STANDOFF) || !is_shadowed(gap.length()) {
-            return;
+        if (depth_at(gap.length()) + probe.radius.get() * (2.0 / reach).sqrt()) * per_wavelength(0) < ZONE_EDGE {
+            continue;
         }
+        let (point, air) = (wedge.point(on_edge), from.air.lerp(to.air, on_leg / span.max(1e-6)));
         let [a0, a1] = wedge.heights(point_at(string, before + on_leg - ALONG_FACE));
         let [b0, b1] = wedge.heights(point_at(string, before + on_leg + ALONG_FACE));
         let above = [a0.min(b0).max(0.0), a1.min(b1).max(0.0)];
@@ -254,8 +265,7 @@ fn passed(probe: &Probe, string: &[Knot], leg: usize, total: f32, found: &mut Ve
         let (scale, side) = ((2.0 / reach).sqrt(), (gap + wedge.out * 1e-4).normalize_or_zero());
         let sight = Some([air, probe.knot(index, on_edge).air]);
         found.push(Screen { depth, scale, odds, wedge: Some(index), point, side, sight });
-    });
-    probe.charge(steps);
+    }
 }
 
 /// The places on a leg and on an edge that are nearest to each other.

@@ -7,14 +7,14 @@ use glam::{Vec3, Vec3A};
 use obvhs::bvh2::builder::build_bvh2;
 use obvhs::{BvhBuildParams, aabb::Aabb};
 
-use super::wedge::{STANDOFF, Wedge, find_wedges};
+use super::wedge::{ROD, STANDOFF, Wedge, find_wedges};
 use crate::geometry::{Bounds, Bvh, Triangle};
 use crate::scene::Level;
 
 /// The most steps in one walk of the tree: some thousands of wedges, and about a tenth of a millisecond.
 pub const MOST_STEPS: usize = 20_000;
 /// Metres. The radii of the loops that are tried round an obstacle. A stouter one counts as a wall.
-const LOOPS: [f32; 7] = [0.05, 0.1, 0.18, 0.3, 0.45, 0.7, 1.1];
+const LOOPS: [f32; 7] = [ROD, 0.1, 0.18, 0.3, 0.45, 0.7, 1.1];
 /// Metres from an edge within which a change can alter its girth: the widest loop's diameter.
 const GIRTH_REACH: f32 = 2.2;
 /// So many changed wedges are never worth making one tree of all again.
@@ -200,20 +200,13 @@ impl Edges {
     pub(super) fn girth(&self, index: u32, bvh: &Bvh) -> f32 {
         *self.girths[index as usize].get_or_init(|| {
             let wedge = &self.wedges[index as usize];
-            let (edge, across) = (wedge.point(0.5 * wedge.length), wedge.along.cross(wedge.out));
-            let centre = |radius: f32| edge - wedge.out * (0.7 * radius);
-            let is_free = |&radius: &f32| {
-                let corner = |eighth: u8| {
-                    let (sin, cos) = (f32::from(eighth) * std::f32::consts::FRAC_PI_4 + 0.1).sin_cos();
-                    centre(radius) + (wedge.out * cos + across * sin) * radius
-                };
-                [3, 4, 2, 5, 1, 6, 0, 7].into_iter().all(|eighth| bvh.is_clear(corner(eighth), corner(eighth + 1)))
-            };
-            let Some(radius) = LOOPS.into_iter().find(is_free) else { return f32::INFINITY };
+            let ring = LOOPS.into_iter().find_map(|radius| Some((wedge.ring(bvh, radius)?, radius)));
+            let Some((centre, radius)) = ring else { return f32::INFINITY };
+            let edge = wedge.point(0.5 * wedge.length);
             let mut farthest = 0f32;
-            self.near(centre(radius), centre(radius), radius, |_, other| {
+            self.near(centre, centre, radius, |_, other| {
                 let at = wedge.along.dot(edge - other.start) / wedge.along.dot(other.along);
-                if (0.0..=other.length).contains(&at) && other.point(at).distance(centre(radius)) < radius {
+                if (0.0..=other.length).contains(&at) && other.point(at).distance(centre) < radius {
                     farthest = farthest.max(other.point(at).distance(edge));
                 }
             });

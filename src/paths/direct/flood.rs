@@ -11,6 +11,8 @@ use super::probe::{Knot, Probe, length};
 
 /// Metres by which a second way may be longer than the first. Waypoints are off the taut string, so it is generous.
 const SLACK: f32 = 7.0;
+/// Metres from the listener past which only the shortest way is kept.
+const SECOND_WAYS_REACH: f32 = 100.0;
 /// How many waypoints an edge search tries to reach from a place that sees none.
 const HIDDEN_TRIES: usize = 3;
 /// In place of a portal or a waypoint.
@@ -89,7 +91,8 @@ impl Flood {
     #[inline]
     fn offer(&mut self, graph: &Graph, waypoint: u32, mut way: Way, queue: &mut BinaryHeap<Reverse<u64>>) {
         let [first, second] = &mut self.ways[2 * waypoint as usize..][..2] else { return };
-        if way.length >= second.length.min(first.length + SLACK) {
+        let slack = if way.length < SECOND_WAYS_REACH { SLACK } else { 0.0 };
+        if way.length >= second.length.min(first.length + slack) {
             return;
         }
         if way.exit == NONE {

@@ -16,10 +16,14 @@ pub const EVERYWHERE: Bounds = Bounds { min: Vec3::MIN, max: Vec3::MAX };
 
 /// Metres between the waypoints of a wide portal, at least.
 const SPACING: f32 = 2.5;
-/// The most waypoints in one portal.
-const PER_PORTAL: usize = 4;
+/// The most waypoints in a seam between tiles of open space, where any will do, and in a narrowing.
+const PER_PORTAL: [usize; 2] = [2, 4];
 /// The most waypoints, nearest first, that one is linked to in a cell, or that a place in no cell tries.
 const NEIGHBOURS: usize = 40;
+/// In a cell with more waypoints than this...
+const FEW_WAYPOINTS: usize = 12;
+/// ...a pair gets no link if a way by others is at most this many times as long. That keeps the graph sparse.
+const NEARLY_AS_SHORT: f32 = 1.12;
 /// A blocked pair needs no link of its own if a way by other waypoints is at most this many times as long.
 const ROUNDABOUT: f32 = 1.5;
 /// The most edge searches in a cell, for each of its waypoints.
@@ -132,25 +136,31 @@ impl Graph {
         pairs.dedup();
         let slots = |pair: [u32; 2]| pair.map(|waypoint| members.partition_point(|&member| member < waypoint));
         let mut links: Vec<Vec<(usize, f32)>> = vec![Vec::new(); members.len()];
-        let (clear, blocked): (Vec<_>, Vec<_>) =
-            pairs.into_iter().partition(|&[a, b]| probe.sees(self.knot(a).air, self.knot(b).air));
-        let (mut ways, mut searches) = (Vec::new(), SEARCHES * members.len());
-        for (index, &pair) in clear.iter().chain(&blocked).enumerate() {
+        let (mut ways, mut blocked) = (Vec::new(), Vec::new());
+        let mut link = |links: &mut [Vec<(usize, f32)>], pair: [u32; 2], string: Vec<Knot>| {
+            let [a, b] = slots(pair);
+            links[a].push((b, length(&string)));
+            links[b].push((a, length(&string)));
+            ways.push((pair, string));
+        };
+        let thrift = if members.len() > FEW_WAYPOINTS { NEARLY_AS_SHORT } else { 1.0 };
+        for pair in pairs {
             let ([a, b], ends) = (slots(pair), pair.map(|waypoint| self.knot(waypoint)));
-            let string = if index < clear.len() {
-                Some(ends.to_vec())
-            } else if searches == 0 {
-                break;
-            } else if is_within(&links, a, b, ROUNDABOUT * span(pair)) {
-                None
+            if is_within(&links, a, b, thrift * span(pair)) {
+                continue;
+            }
+            if probe.sees(ends[0].air, ends[1].air) {
+                link(&mut links, pair, ends.to_vec());
             } else {
+                blocked.push((pair, ends));
+            }
+        }
+        let mut searches = SEARCHES * members.len();
+        for (pair, [from, to]) in blocked {
+            let [a, b] = slots(pair);
+            if searches > 0 && !is_within(&links, a, b, ROUNDABOUT * span(pair)) {
                 searches -= 1;
-                way_round(probe, ends[0], ends[1])
-            };
-            if let Some(string) = string {
-                links[a].push((b, length(&string)));
-                links[b].push((a, length(&string)));
-                ways.push((pair, string));
+                way_round(probe, from, to).into_iter().for_each(|string| link(&mut links, pair, string));
             }
         }
         ways
@@ -185,7 +195,7 @@ pub fn way_round(probe: &Probe, from: Knot, to: Knot) -> Option<Vec<Knot>> {
 /// A portal's centre, and points toward its rim if it is wide, so that the graph's lengths are nearly true.
 fn spread_over(portal: &Portal) -> Vec<Vec3> {
     let mut points = vec![portal.centre];
-    while points.len() < PER_PORTAL {
+    while points.len() < PER_PORTAL[usize::from(portal.narrows)] {
         let room = |point: &Vec3| points.iter().map(|other| other.distance(*point)).fold(f32::MAX, f32::min);
         let inside = portal.rim.iter().map(|&corner| portal.centre.lerp(corner, 0.75));
         match inside.max_by(|a, b| room(a).total_cmp(&room(b))) {

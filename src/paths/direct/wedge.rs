@@ -1,6 +1,6 @@
 //! The edges that sound can bend round, and how they are found in a soup of triangles.
 
-use std::f32::consts::{PI, TAU};
+use std::f32::consts::{FRAC_PI_4, PI, TAU};
 
 use glam::Vec3;
 use rayon::prelude::*;
@@ -10,6 +10,8 @@ use crate::scene::Level;
 
 /// Metres from an edge at which rays pass it. A crack narrower than this is no way through.
 pub const STANDOFF: f32 = 0.012;
+/// Metres. The radius of a loop that fits round a rod.
+pub const ROD: f32 = 0.04;
 /// Radians by which the air round an edge must exceed a half turn. Flatter edges are rounding errors.
 const LEAST_TURN: f32 = 0.01;
 /// Metres. Faces nearer to an edge than this meet at it.
@@ -33,6 +35,8 @@ pub struct Wedge {
     pub normals: [Vec3; 2],
     /// Which face, if either, is a wall's, where the other is the narrow reveal of an opening or a step.
     pub broad_face: Option<u8>,
+    /// Whether it is on a rod or a wire, too thin to cast a shadow.
+    pub on_rod: bool,
     /// That of one of its faces.
     pub material: u32,
 }
@@ -69,6 +73,20 @@ impl Wedge {
         let (across, from, to) = (self.along.cross(self.out), from - self.start, to - self.start);
         let (left, right) = (from.dot(across), to.dot(across));
         (left * right < 0.0) & (from.dot(self.out) * right.abs() + to.dot(self.out) * left.abs() < 0.0)
+    }
+
+    /// The centre of a loop of some radius round the middle of the edge and its solid, if all of the loop is in air.
+    pub fn ring(&self, bvh: &Bvh, radius: f32) -> Option<Vec3> {
+        let (centre, across) = (self.point(0.5 * self.length) - self.out * (0.7 * radius), self.along.cross(self.out));
+        let corner = |eighth: u8| {
+            let (sin, cos) = (f32::from(eighth) * FRAC_PI_4 + 0.1).sin_cos();
+            centre + (self.out * cos + across * sin) * radius
+        };
+        // The far side is the likeliest to be blocked.
+        [3, 4, 2, 5, 1, 6, 0, 7]
+            .into_iter()
+            .all(|eighth| bvh.is_clear(corner(eighth), corner(eighth + 1)))
+            .then_some(centre)
     }
 
     /// How far a point is above each face's plane.
@@ -155,10 +173,11 @@ impl Edge {
                 normals: [toward(0.5 * PI), toward(span - 0.5 * PI)],
                 broad_face: ((one.breadth > NARROW) != (other.breadth > NARROW))
                     .then(|| (other.breadth > NARROW).into()),
+                on_rod: false,
                 material: self.material,
             })
         });
-        stretches.collect()
+        stretches.map(|wedge| Wedge { on_rod: wedge.ring(bvh, ROD).is_some(), ..wedge }).collect()
     }
 
     /// Notes where a triangle crosses the edge, or lies along it.
