@@ -32,7 +32,8 @@ pub fn tighten(probe: &Probe, string: &mut Vec<Knot>) {
     let mut stuck = Vec::new();
     for round in 0..ROUNDS {
         let caught = catch(probe, string, &mut stuck);
-        if !caught && round > 0 || !slide(probe, string) && !caught {
+        let slid = (caught || round == 0) && slide(probe, string);
+        if !(caught || slid) {
             break;
         }
     }
