@@ -13,75 +13,113 @@ struct Contact {
     triangle: u32,
 }
 
+// A bit for each of eight lanes.
+fn lanes(first: vec4<bool>, second: vec4<bool>) -> u32 {
+    return dot(vec4u(first) + vec4u(second) * 16, vec4u(1, 2, 4, 8));
+}
+
+// Pushes the children that a ray enters, and returns the stack's new height.
+fn open_node(index: u32, origin: vec3f, inverse: vec3f, reach: f32, base: u32) -> u32 {
+    let node = &nodes[index];
+    let scale = (*node).size * inverse;
+    let shift = ((*node).corner - origin) * inverse;
+    let faces = (*node).faces;
+    // The faces that the ray meets first, then those that it meets last.
+    let x = select(faces[0], faces[0].zwxy, inverse.x < 0.0);
+    let y = select(faces[1], faces[1].zwxy, inverse.y < 0.0);
+    let z = select(faces[2], faces[2].zwxy, inverse.z < 0.0);
+    let first = slabs(vec3u(x.x, y.x, z.x), vec3u(x.z, y.z, z.z), scale, shift, reach);
+    let second = slabs(vec3u(x.y, y.y, z.y), vec3u(x.w, y.w, z.w), scale, shift, reach);
+    var height = base;
+    for (var entered = lanes(first < vec4f(FAR), second < vec4f(FAR)); entered != 0; entered &= entered - 1) {
+        let lane = firstTrailingBit(entered);
+        let enter = select(first, second, lane >= 4)[lane & 3];
+        var child = vec2u((*node).children[lane], bitcast<u32>(enter));
+        // Only the nearest is kept on top.
+        if height > base && bitcast<f32>(stack[height - 1].y) < enter {
+            let nearer = stack[height - 1];
+            stack[height - 1] = child;
+            child = nearer;
+        }
+        stack[height] = child;
+        height++;
+    }
+    return height;
+}
+
+// The distances at which a ray enters four boxes, or FAR.
+fn slabs(near: vec3u, far: vec3u, scale: vec3f, shift: vec3f, reach: f32) -> vec4f {
+    let enter = max(
+        max(unpack4x8unorm(near.x) * scale.x + shift.x, unpack4x8unorm(near.y) * scale.y + shift.y),
+        max(unpack4x8unorm(near.z) * scale.z + shift.z, vec4f(0.0)),
+    );
+    let leave = min(
+        min(unpack4x8unorm(far.x) * scale.x + shift.x, unpack4x8unorm(far.y) * scale.y + shift.y),
+        min(unpack4x8unorm(far.z) * scale.z + shift.z, vec4f(reach)),
+    );
+    return select(vec4f(FAR), enter, enter <= leave);
+}
+
+// The distances to the planes of half a packet's triangles, or FAR for those that are behind.
+fn plane_distances(index: u32, half: u32, origin: vec3f, direction: vec3f) -> vec4f {
+    let planes = &packets[index].planes;
+    let normal = mat3x4f((*planes)[half], (*planes)[2 + half], (*planes)[4 + half]);
+    let rate = -(normal * direction);
+    // WGSL doesn't promise what dividing by zero gives.
+    let crosses = rate != vec4f(0.0);
+    let t = (normal * origin + (*planes)[6 + half]) / select(vec4f(1.0), rate, crosses);
+    return select(vec4f(FAR), t, crosses & (t >= vec4f(0.0)));
+}
+
+// Tries a packet's planes nearest first, so that few triangles' edges are ever loaded.
+fn meet_packet(index: u32, origin: vec3f, direction: vec3f, so_far: Contact) -> Contact {
+    var first = plane_distances(index, 0, origin, direction);
+    var second = plane_distances(index, 1, origin, direction);
+    for (var tries = 0; tries < 8; tries++) {
+        let both = min(first, second);
+        let nearest = min(min(both.x, both.y), min(both.z, both.w));
+        if nearest >= so_far.distance {
+            break;
+        }
+        let lane = firstTrailingBit(lanes(first == vec4f(nearest), second == vec4f(nearest)));
+        let planes = &packets[index].planes;
+        let row = 8 + (lane >> 2);
+        let at = lane & 3;
+        let point = vec4f(origin + direction * nearest, 1.0);
+        let u = dot(vec4f((*planes)[row][at], (*planes)[row + 2][at], (*planes)[row + 4][at], (*planes)[row + 6][at]), point);
+        let v = dot(vec4f((*planes)[row + 8][at], (*planes)[row + 10][at], (*planes)[row + 12][at], (*planes)[row + 14][at]), point);
+        if min(u, v) >= 0.0 && u + v <= 1.0 {
+            return Contact(nearest, packets[index].triangles[lane]);
+        }
+        first = select(first, vec4f(FAR), vec4u(0, 1, 2, 3) == vec4u(lane));
+        second = select(second, vec4f(FAR), vec4u(4, 5, 6, 7) == vec4u(lane));
+    }
+    return so_far;
+}
+
 // With `first_found`, stops at a triangle that may not be the nearest.
 fn cast_ray(root: u32, origin: vec3f, direction: vec3f, reach: f32, first_found: bool) -> Contact {
-    let backward = direction < vec3f(0.0);
     // A finite reciprocal keeps 0 x infinity out of the box test.
-    let inverse = select(vec3f(1.0), vec3f(-1.0), backward) / max(abs(direction), vec3f(1e-18));
-    let shift = -origin * inverse;
-    let near = select(vec3u(0, 2, 4), vec3u(6, 8, 10), backward);
-    let far = select(vec3u(6, 8, 10), vec3u(0, 2, 4), backward);
-
+    let inverse = select(vec3f(1.0), vec3f(-1.0), direction < vec3f(0.0)) / max(abs(direction), vec3f(1e-18));
     stack[0] = vec2u(root, 0);
     var height = 1u;
     var contact = Contact(reach, NOWHERE);
-    while height > 0 {
-        height--;
-        let entry = stack[height];
-        if bitcast<f32>(entry.y) > contact.distance {
-            continue;
+    while height > 0 && !(first_found && contact.triangle != NOWHERE) {
+        // Each ray goes down to a leaf, so that neighbours test their triangles together (Aila and Laine, 2009).
+        var leaf = NOWHERE;
+        while height > 0 && leaf == NOWHERE {
+            height--;
+            let entry = stack[height];
+            if bitcast<f32>(entry.y) <= contact.distance {
+                if (entry.x & LEAF) == 0 {
+                    height = open_node(entry.x, origin, inverse, contact.distance, height);
+                } else {
+                    leaf = entry.x;
+                }
+            }
         }
-        if (entry.x & LEAF) == 0 {
-            let node = &nodes[entry.x];
-            let base = height;
-            for (var half = 0u; half < 2; half++) {
-                let enter = max(
-                    max((*node).faces[near.x + half] * inverse.x + shift.x, (*node).faces[near.y + half] * inverse.y + shift.y),
-                    max((*node).faces[near.z + half] * inverse.z + shift.z, vec4f(0.0)),
-                );
-                let leave = min(
-                    min((*node).faces[far.x + half] * inverse.x + shift.x, (*node).faces[far.y + half] * inverse.y + shift.y),
-                    min((*node).faces[far.z + half] * inverse.z + shift.z, vec4f(contact.distance)),
-                );
-                var entered = dot(select(vec4u(0), vec4u(1, 2, 4, 8), enter <= leave), vec4u(1));
-                while entered != 0 {
-                    let lane = firstTrailingBit(entered);
-                    entered &= entered - 1;
-                    // Only the nearest is kept on top: a full sort costs more than it saves here.
-                    var child = vec2u((*node).children[half * 4 + lane], bitcast<u32>(enter[lane]));
-                    if height > base && bitcast<f32>(stack[height - 1].y) < enter[lane] {
-                        let nearer = stack[height - 1];
-                        stack[height - 1] = child;
-                        child = nearer;
-                    }
-                    stack[height] = child;
-                    height++;
-                }
-            }
-        } else {
-            let packet = &packets[entry.x & ~LEAF];
-            for (var half = 0u; half < 2 && (*packet).triangles[half * 4] != NOWHERE; half++) {
-                let normal = mat3x4f((*packet).planes[half], (*packet).planes[2 + half], (*packet).planes[4 + half]);
-                let rate = -(normal * direction);
-                // WGSL doesn't promise what dividing by zero gives.
-                let crosses = rate != vec4f(0.0);
-                let t = (normal * origin + (*packet).planes[6 + half]) / select(vec4f(1.0), rate, crosses);
-                let x = t * direction.x + origin.x;
-                let y = t * direction.y + origin.y;
-                let z = t * direction.z + origin.z;
-                let u = (*packet).planes[8 + half] * x + (*packet).planes[10 + half] * y + (*packet).planes[12 + half] * z + (*packet).planes[14 + half];
-                let v = (*packet).planes[16 + half] * x + (*packet).planes[18 + half] * y + (*packet).planes[20 + half] * z + (*packet).planes[22 + half];
-                let inside = crosses & (t >= vec4f(0.0)) & (min(u, v) >= vec4f(0.0)) & (u + v <= vec4f(1.0));
-                let ahead = select(vec4f(FAR), t, inside);
-                let nearest = min(min(ahead.x, ahead.y), min(ahead.z, ahead.w));
-                if nearest < contact.distance {
-                    let lane = firstTrailingBit(dot(select(vec4u(0), vec4u(1, 2, 4, 8), ahead == vec4f(nearest)), vec4u(1)));
-                    contact = Contact(nearest, (*packet).triangles[half * 4 + lane]);
-                    if first_found {
-                        return contact;
-                    }
-                }
-            }
+        if leaf != NOWHERE {
+            contact = meet_packet(leaf & ~LEAF, origin, direction, contact);
         }
     }
     return contact;

@@ -1,9 +1,10 @@
-// The records of src/trace/records.rs and src/geometry/bvh.rs, where their fields are described.
+// The records of src/trace/records.rs, src/trace/gpu/packed.rs and src/geometry/bvh.rs, which describe their fields.
 // src/trace/gpu/source.rs puts the constants in front of these files, and tests the layouts.
 
-struct Node {
-    // Low x, y and z, then high x, y and z, each in two halves.
-    faces: array<vec4f, 12>,
+struct PackedNode {
+    corner: vec3f,
+    size: vec3f,
+    faces: array<vec4u, 3>,
     children: array<u32, 8>,
 }
 
@@ -92,7 +93,7 @@ struct Dispatch {
     image_order: u32,
 }
 
-@group(0) @binding(0) var<storage, read> nodes: array<Node>;
+@group(0) @binding(0) var<storage, read> nodes: array<PackedNode>;
 @group(0) @binding(1) var<storage, read> packets: array<Packet>;
 @group(0) @binding(2) var<storage, read> faces: array<Face>;
 @group(0) @binding(3) var<storage, read> surfaces: array<Surface>;

@@ -1,4 +1,4 @@
-//! An eight-wide tree of triangles, and its traversal. `shaders/bvh.wgsl` reads the same records.
+//! An eight-wide tree of triangles, and its traversal. `shaders/bvh.wgsl` traverses the same tree.
 
 use std::mem::MaybeUninit;
 
@@ -75,7 +75,7 @@ impl Bvh {
         dispatch!(self.simd, simd => self.traverse::<_, true>(simd, from, direction, reach)).is_none()
     }
 
-    /// Visits each triangle that may touch a box, and some near it. A long one may be visited twice.
+    /// Visits each triangle that may touch a box, and some near it.
     pub fn near(&self, region: Bounds, mut visit: impl FnMut(u32)) {
         let mut waiting = vec![0];
         while let Some(index) = waiting.pop() {
@@ -191,7 +191,7 @@ impl Node {
         }
         self.children[lane] = child;
     }
-    fn child_bounds(&self, child: usize) -> Bounds {
+    pub(crate) fn child_bounds(&self, child: usize) -> Bounds {
         let corner = |first: usize| Vec3::from_array([0, 1, 2].map(|axis| self.faces[first + axis][child]));
         Bounds { min: corner(0), max: corner(3) }
     }

@@ -1,6 +1,7 @@
 //! The GPU back end: uploads a world, dispatches the kernels and reads their records back.
 
 mod device;
+mod packed;
 mod source;
 
 use std::sync::{Arc, Weak, mpsc};
@@ -91,7 +92,7 @@ impl Gpu {
         let mut trees = walls.bvh.clone();
         trees.append(&gates.bvh, |triangle| gates.gate_of[triangle as usize]);
         let buffers: [_; device::WORLD_BUFFERS] = [
-            self.storage(&trees.nodes),
+            self.storage(&trees.nodes.iter().map(packed::PackedNode::new).collect::<Vec<_>>()),
             self.storage(&trees.packets),
             self.storage(&walls.faces),
             self.storage(&walls.surfaces),

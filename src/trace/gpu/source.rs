@@ -36,7 +36,8 @@ mod tests {
     use wgpu::naga;
 
     use super::*;
-    use crate::geometry::{Node, Packet};
+    use crate::geometry::Packet;
+    use crate::trace::gpu::packed::PackedNode;
 
     #[test]
     fn records_are_laid_out_alike_in_rust_and_wgsl() {
@@ -56,7 +57,7 @@ mod tests {
             )*};
         }
         same! {
-            Node { faces, children }
+            PackedNode { corner, size, faces, children }
             Packet { planes, triangles }
             Ray { origin, kind, direction, draw }
             Hit { energy, mirrors, node, length, suggested, segments }
