@@ -6,6 +6,10 @@ use crate::paths::{Place, Space};
 
 /// Metres. A longer move between two updates is a jump, not motion.
 const JUMP: f32 = 4.0;
+/// Metres. So is a move that is this much longer than twice the last, as nothing gains 60 m/s in an update.
+const LURCH: f32 = 1.0;
+/// The share of a move that is remembered after each update without one, for games that send few frames.
+const STRIDE_MEMORY: f32 = 0.8;
 
 /// Something that the game moves.
 #[derive(Default)]
@@ -17,6 +21,8 @@ pub struct Body {
     pub place: Place,
     /// Metres to count as moved in the next update, since the level has changed round it.
     disturbance: f32,
+    /// Metres of its last move, unless that was plainly a jump.
+    stride: f32,
     /// Metres that it moved in this update: infinite if it jumped, or is new.
     pub moved: f32,
     /// Metres in all, not counting jumps.
@@ -26,7 +32,7 @@ pub struct Body {
 impl Body {
     /// Brings `place` up to date.
     pub fn step(&mut self, space: Space) {
-        self.moved = 0.0;
+        (self.moved, self.stride) = (0.0, (self.stride * STRIDE_MEMORY).max(1e-3));
         if self.settled == Some(self.wanted) && self.disturbance == 0.0 {
             return;
         }
@@ -34,12 +40,14 @@ impl Body {
         let (position, cell) = space.cells.settle(bvh, space.level.to_local(self.wanted));
         let distance = position.distance(self.place.position);
         // What was learnt on one side of a wall is no guide to the other, however near.
-        if self.settled.is_some() && distance < JUMP && bvh.is_clear(self.place.position, position) {
+        let reachable = self.settled.is_some() && distance < JUMP && bvh.is_clear(self.place.position, position);
+        if reachable && distance < LURCH + 2.0 * self.stride {
             self.moved = distance + self.disturbance;
             self.odometer += f64::from(self.moved);
         } else {
             self.moved = f32::INFINITY;
         }
+        self.stride = if reachable { distance.max(self.stride) } else { 0.0 };
         (self.place, self.settled, self.disturbance) = (Place { position, cell }, Some(self.wanted), 0.0);
     }
 
