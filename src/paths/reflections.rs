@@ -18,6 +18,10 @@ const MOST_REFLECTIONS: usize = 256;
 const GUESSES_EACH: usize = 4;
 /// How much louder another must be to take a reflection's tap, so that two don't keep swapping.
 const TAP_HOLD: f32 = 1.3;
+/// Metres of motion over which a reflection comes and goes. A shadow's edge is about this soft at 1 kHz, in a room.
+const FADE: f32 = 0.4;
+/// The least share of a fade that an update makes, so that it ends within half a second however little moves.
+const SLOWEST_FADE: f32 = 0.034;
 
 /// Planes in the order that sound meets them.
 #[derive(Clone, Copy, Default)]
@@ -108,6 +112,9 @@ struct Reflection {
     /// The mean share that its tap last delivered. It creeps back to 1 at each validation, to get another try.
     delivered: f32,
     loudness: f32,
+    /// Its last verdict, which `presence` follows from 0 to 1.
+    valid: bool,
+    presence: f32,
 }
 
 impl Reflection {
@@ -124,13 +131,13 @@ impl Reflection {
         Arrival {
             path: self.path,
             delay: Seconds::to_travel(length),
-            energy: self.left * spreading(length, air),
+            energy: self.left * self.presence * spreading(length, air),
             direction,
         }
     }
 }
 
-/// The valid images of one source.
+/// The valid images of one source, and those that are fading out.
 #[derive(Default)]
 pub struct Reflections {
     /// The tapped ones first.
@@ -142,10 +149,12 @@ pub struct Reflections {
     checking: usize,
     paths_named: u32,
     guesses: u64,
+    /// Whether any may be coming or going.
+    fading: bool,
 }
 
 impl Reflections {
-    /// How many are valid.
+    /// How many it has.
     pub fn count(&self) -> usize {
         self.known.len()
     }
@@ -185,16 +194,21 @@ impl Reflections {
         }
     }
 
-    /// Takes the verdicts on those jobs.
-    pub fn receive(&mut self, jobs: &[Image], verdicts: &[ImageHit], walls: &Walls) {
+    /// Takes the verdicts on those jobs. With nothing `moving`, a new one was there all along, and needs no fade.
+    pub fn receive(&mut self, jobs: &[Image], verdicts: &[ImageHit], walls: &Walls, moving: bool) {
         if jobs.is_empty() {
             return;
         }
         let checked: Vec<_> = self.known.drain(..self.checking).collect();
         let mut keys: FxHashSet<_> = self.known.iter().map(|reflection| reflection.mirrors.key()).collect();
-        for (index, (job, verdict)) in
-            jobs.iter().zip(verdicts).enumerate().filter(|(_, (_, verdict))| verdict.valid != 0)
-        {
+        for (index, (job, verdict)) in jobs.iter().zip(verdicts).enumerate() {
+            if verdict.valid == 0 {
+                if let Some(old) = checked.get(index).filter(|old| keys.insert(old.mirrors.key())) {
+                    self.known.push(Reflection { valid: false, ..*old });
+                    self.fading = true;
+                }
+                continue;
+            }
             let triangles = &verdict.mirrors[..job.order as usize];
             let mirrors = Mirrors::of(triangles, walls);
             let left = triangles.iter().fold(Energy::ONE, |left, &triangle| left * walls.surface_of(triangle).mirrored);
@@ -204,6 +218,8 @@ impl Reflections {
                     (1 << 32 | u64::from(self.paths_named), false)
                 });
                 let same = checked.get(index).filter(|old| old.mirrors.names == mirrors.names);
+                let presence = checked.get(index).map_or(f32::from(!moving), |old| old.presence);
+                self.fading |= presence < 1.0;
                 let reflectors = same.map(|old| old.reflectors).unwrap_or_default();
                 self.known.push(Reflection {
                     mirrors,
@@ -213,10 +229,26 @@ impl Reflections {
                     tapped,
                     delivered: same.map_or(1.0, |old| (old.delivered + 0.1).min(1.0)),
                     loudness: 0.0,
+                    valid: true,
+                    presence,
                 });
                 self.tried.insert(mirrors.key());
             }
         }
+    }
+
+    /// Fades those that an obstacle has begun or ceased to hide, after a move of some metres. Says whether any was.
+    pub fn fade(&mut self, moved: f32) -> bool {
+        if !std::mem::take(&mut self.fading) {
+            return false;
+        }
+        let step = (moved / FADE).max(SLOWEST_FADE);
+        self.known.retain_mut(|Reflection { valid, presence, .. }| {
+            *presence = (*presence + if *valid { step } else { -step }).clamp(0.0, 1.0);
+            self.fading |= *presence != f32::from(*valid);
+            *valid || *presence > 0.0
+        });
+        true
     }
 
     /// Chooses the loudest `taps` to be arrivals. Hands `rest`, without air absorption, each of the others and
@@ -234,6 +266,7 @@ impl Reflections {
         for reflection in &mut self.known {
             // An untapped one keeps the share that it last had, or it would take its tap straight back.
             let hold = if reflection.tapped { TAP_HOLD } else { 1.0 };
+            let hold = hold * reflection.presence;
             let distance_squared = reflection.mirrors.image_of(source).distance_squared(listener);
             reflection.loudness =
                 hold * reflection.delivered * (reflection.left * beam(&reflection.mirrors)).mean() / distance_squared;
@@ -270,6 +303,9 @@ impl Reflections {
 
     /// The order and the place of each valid image.
     pub fn images(&self, source: Vec3) -> impl Iterator<Item = (usize, Vec3)> {
-        self.known.iter().map(move |reflection| (reflection.mirrors.order, reflection.mirrors.image_of(source)))
+        self.known
+            .iter()
+            .filter(|reflection| reflection.valid)
+            .map(move |reflection| (reflection.mirrors.order, reflection.mirrors.image_of(source)))
     }
 }

@@ -184,11 +184,14 @@ impl Source {
     /// Finishes `heard`: the reflections, and the reverberation if it is this source's turn.
     pub fn finish(&mut self, shared: &Shared, late: &Late, batch: &Batch, heard: &mut Heard) {
         let space = late.acoustics.space();
+        let moved = self.body.moved + shared.listener.moved;
         self.reflections.receive(
             &batch.images[self.images.clone()],
             &batch.image_hits[self.images.clone()],
             space.walls,
+            moved > 0.0,
         );
+        self.stale |= self.reflections.fade(moved);
         let (source, listener) = (self.body.place.position, shared.listener.place.position);
         self.stale |= late.changed;
         // Delaying the envelope costs about as much as looking up this many rays.
