@@ -84,16 +84,20 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, Vec<String>)>
 }
 
 fn angles(row: &[String]) -> Option<[usize; 2]> {
-    let column = |name: &str| row.iter().position(|cell| cell.to_lowercase().starts_with(name));
+    let column = |name: &str| row.iter().position(|cell| cell.to_lowercase().contains(name));
     Some([column("azimuth")?, column("elevation")?])
 }
 
-/// The frequency in a heading such as `1000`, `1k` or `1 kHz`.
+/// The frequency in a heading such as `1000`, `1,000`, `1k` or `1 kHz`.
 fn hertz(heading: &str) -> Option<f32> {
     let heading = heading.to_lowercase();
     let number = heading.strip_suffix("hz").unwrap_or(&heading).trim();
     let (number, unit) = number.strip_suffix('k').map_or((number, 1.0), |number| (number, 1e3));
-    Some(number.trim().parse::<f32>().ok()? * unit)
+    // No band is as low as a few hertz, so a sign before three digits groups thousands.
+    let grouped = number.split_once([',', '.', ' ', '\u{a0}', '\u{202f}']);
+    let grouped = grouped.filter(|(thousands, rest)| unit == 1.0 && thousands.len() <= 2 && rest.len() == 3);
+    let number = grouped.map_or_else(|| number.trim().to_owned(), |(thousands, rest)| [thousands, rest].concat());
+    Some(number.parse::<f32>().ok()? * unit)
 }
 
 fn columns(header: &[String]) -> Result<Columns, Fault> {

@@ -91,7 +91,7 @@ fn directivity(field: &Field, patterns: &mut Patterns) -> Result<Directivity> {
     } else if is(&CONE)? {
         let inner = table.need("inner")?.number(0.0..=360.0)?;
         let outer = table.need("outer")?.number(inner..=360.0)? as f32;
-        // Other engines take a factor here, and 0.3 dB would pass unnoticed.
+        // Nothing above 0 dB, so that a factor such as 0.3, which other engines take here, is refused.
         let outside = table.need("outside")?.bands(f64::from(*LEVELS.start())..=0.0)?;
         Ok(Directivity::Cone { inner: inner as f32, outer, outside })
     } else if is(&SAMPLES)? {
