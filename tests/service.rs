@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use nextroom::client::{Client, ClientError, Launch, Sound, Status};
+use nextroom::client::{Client, ClientError, Directivity, Emission, Launch, Sound, Status};
 use nextroom::protocol::{self, Reply, Request};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nextroom");
@@ -82,6 +82,26 @@ fn a_game_hears_a_source_on_its_right_in_the_level_that_it_loaded() {
     };
     assert!(energy(1, 0, 200) > 4.0 * energy(0, 0, 200));
     assert!(energy(0, 4800, 4800) > 1e-5, "the room has a tail");
+}
+
+#[test]
+fn a_game_turns_a_directional_source_away() {
+    let peak = |orientation: [f32; 4]| {
+        let wav = tempfile::NamedTempFile::new().unwrap();
+        let mut game = launch(&["--layout=omni", "--wav", wav.path().to_str().unwrap()]);
+        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5; 100] }).unwrap();
+        game.set_listener([0.0; 3], AHEAD);
+        game.set_source(1, [0.0, 0.0, 1.0]);
+        game.set_emission(1, Emission { directivity: Directivity::cardioid(0.25), ..Emission::default() });
+        game.turn_source(1, orientation);
+        game.play(1, 0, 1.0, false);
+        game.commit().unwrap();
+        let started = game.status().unwrap();
+        status_when(&mut game, |status| status.updates > started.updates + 10);
+        game.close().unwrap();
+        hound::WavReader::open(wav.path()).unwrap().samples().map(Result::unwrap).fold(0.0, f32::max)
+    };
+    assert!((peak([0.0, 1.0, 0.0, 0.0]) / peak(AHEAD) - 0.5).abs() < 0.01);
 }
 
 #[test]

@@ -16,13 +16,6 @@ fn click_from(layout: Layout, direction: Vec3) -> Vec<Vec<f32>> {
     response(layout, &only(dry(&[arrival(0, 0.0625, 1.0, direction)])), 0.1)
 }
 
-/// The mean direction of first-order AmbiX, in the head's axes.
-fn intensity(channels: &[Vec<f32>]) -> Vec3 {
-    let [left, up, ahead] =
-        [1, 2, 3].map(|channel| (dot(&channels[0], &channels[channel]) / energy(&channels[0])) as f32);
-    Vec3::new(-left, up, -ahead)
-}
-
 #[test]
 fn ambix_has_its_order_and_weights_and_turns_with_the_head() {
     let gains = |direction| click_from(Layout::Ambix3, direction).iter().map(|c| c[3000]).collect::<Vec<_>>();

@@ -1,7 +1,9 @@
 //! Measurements of rendered sound.
+#![allow(dead_code, reason = "each test program uses its own part")]
 
 use std::f64::consts::{FRAC_PI_2, SQRT_2};
 
+use glam::Vec3;
 use realfft::RealFftPlanner;
 use rustfft::num_complex::Complex64;
 
@@ -46,6 +48,13 @@ pub fn band(samples: &[f32], (low, high): (f64, f64)) -> Vec<f32> {
 /// In decibels above a unit impulse's.
 pub fn level(samples: &[f32], edges: (f64, f64)) -> f64 {
     decibels(energy(&band(samples, edges)))
+}
+
+/// The mean direction of first-order AmbiX, in the head's axes.
+pub fn intensity(channels: &[Vec<f32>]) -> Vec3 {
+    let [left, up, ahead] =
+        [1, 2, 3].map(|channel| (dot(&channels[0], &channels[channel]) / energy(&channels[0])) as f32);
+    Vec3::new(-left, up, -ahead)
 }
 
 /// The signal's Fourier transform at one frequency.

@@ -1,4 +1,5 @@
 //! Snapshots and clips to render.
+#![allow(dead_code, reason = "each test program uses its own part")]
 
 use std::sync::Arc;
 
@@ -62,7 +63,7 @@ pub fn take(renderer: &mut Renderer, frames: usize) -> Vec<f32> {
 }
 
 pub fn split(samples: &[f32], channels: usize) -> Vec<Vec<f32>> {
-    (0..channels).map(|channel| samples[channel..].iter().step_by(channels).copied().collect()).collect()
+    (0..channels).map(|channel| samples.iter().skip(channel).step_by(channels).copied().collect()).collect()
 }
 
 /// Each channel's response to an impulse from every source.
