@@ -4,9 +4,12 @@
 //! changes in every update, at 60 Hz. The run is repeated, and each block counts with its quickest time, which takes
 //! out what other programs cost but not the renderer's own unevenness.
 
+mod common;
+
 use std::sync::Arc;
 use std::time::Instant;
 
+use common::thread_time;
 use glam::{Quat, Vec3};
 use nextroom::render::{self, BLOCK, Layout, Play, Settings};
 use nextroom::snapshot::{Arrival, Heard, Reverberation, Snapshot, SourceId, TIME_BINS, bin_start};
@@ -48,25 +51,6 @@ fn heard(id: u32, taps: u64, longest: f32, update: u64) -> Heard {
     let onset = Seconds::to_travel(distance);
     let reverberation = Reverberation { revision: update, onset, envelope, direction: door * 0.5 };
     Heard { arrivals, reverberation, ..Heard::silent(SourceId(id)) }
-}
-
-/// Seconds of this thread's own time.
-#[cfg(target_os = "linux")]
-fn thread_time() -> f64 {
-    // SAFETY: all zeros is a valid timespec, and the call writes only to it.
-    let time = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
-        time
-    };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
-}
-
-/// Elsewhere, the wall clock stands in.
-#[cfg(not(target_os = "linux"))]
-fn thread_time() -> f64 {
-    static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
-    START.elapsed().as_secs_f64()
 }
 
 fn main() {

@@ -4,6 +4,7 @@ mod device;
 mod packed;
 mod source;
 
+use std::marker::PhantomData;
 use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 
@@ -24,27 +25,28 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub struct Gpu {
     pub device: Arc<Device>,
     dispatch: wgpu::Buffer,
-    rays: Kernel,
-    images: Kernel,
+    rays: Kernel<Ray, Hit>,
+    images: Kernel<Image, ImageHit>,
     uploaded: Option<(Weak<World>, wgpu::BindGroup)>,
 }
 
-/// The buffers through which one kernel's jobs go and its results come back.
-struct Kernel {
+/// The buffers through which one kernel's jobs go and its results come back. They grow to fit.
+struct Kernel<Job, Output> {
     pipeline: wgpu::ComputePipeline,
     jobs: wgpu::Buffer,
     results: wgpu::Buffer,
     readback: wgpu::Buffer,
     bound: wgpu::BindGroup,
-    result_size: usize,
+    capacity: usize,
+    records: PhantomData<(Job, Output)>,
 }
 
 impl Gpu {
     pub fn new(device: Arc<Device>) -> Self {
         Self {
             dispatch: device.buffer(size_of::<Dispatch>(), Usage::UNIFORM | Usage::COPY_DST),
-            rays: Kernel::new::<Ray, Hit>(&device, &device.rays),
-            images: Kernel::new::<Image, ImageHit>(&device, &device.images),
+            rays: Kernel::new(&device, &device.rays, 1),
+            images: Kernel::new(&device, &device.images, 1),
             uploaded: None,
             device,
         }
@@ -79,8 +81,8 @@ impl Gpu {
             };
             queue.write_buffer(&self.dispatch, 0, bytemuck::bytes_of(&dispatch));
             let mut encoder = device.create_command_encoder(&Default::default());
-            self.rays.encode(queue, &mut encoder, &bound, rays);
-            self.images.encode(queue, &mut encoder, &bound, images);
+            self.rays.encode(&self.device, &mut encoder, &bound, rays);
+            self.images.encode(&self.device, &mut encoder, &bound, images);
             queue.submit([encoder.finish()]);
             self.rays.read(device, rays.len(), &mut batch.hits)?;
             self.images.read(device, images.len(), &mut batch.image_hits)?;
@@ -111,42 +113,38 @@ impl Gpu {
     }
 }
 
-impl Kernel {
-    fn new<Job, Result>(device: &Device, pipeline: &wgpu::ComputePipeline) -> Self {
-        let result_size = size_of::<Result>();
-        let jobs = device.buffer(MOST_JOBS * size_of::<Job>(), Usage::STORAGE | Usage::COPY_DST);
-        let results = device.buffer(MOST_JOBS * result_size, Usage::STORAGE | Usage::COPY_SRC);
-        let readback = device.buffer(MOST_JOBS * result_size, Usage::MAP_READ | Usage::COPY_DST);
+impl<Job: Pod, Output: Pod> Kernel<Job, Output> {
+    fn new(device: &Device, pipeline: &wgpu::ComputePipeline, capacity: usize) -> Self {
+        let jobs = device.buffer(capacity * size_of::<Job>(), Usage::STORAGE | Usage::COPY_DST);
+        let results = device.buffer(capacity * size_of::<Output>(), Usage::STORAGE | Usage::COPY_SRC);
+        let readback = device.buffer(capacity * size_of::<Output>(), Usage::MAP_READ | Usage::COPY_DST);
         let bound = device.bind(&device.job_layout, [&jobs, &results]);
-        Self { pipeline: pipeline.clone(), jobs, results, readback, bound, result_size }
+        Self { pipeline: pipeline.clone(), jobs, results, readback, bound, capacity, records: PhantomData }
     }
 
-    fn encode<Job: Pod>(
-        &self,
-        queue: &wgpu::Queue,
-        encoder: &mut wgpu::CommandEncoder,
-        world: &wgpu::BindGroup,
-        jobs: &[Job],
-    ) {
+    fn encode(&mut self, device: &Device, encoder: &mut wgpu::CommandEncoder, world: &wgpu::BindGroup, jobs: &[Job]) {
         if jobs.is_empty() {
             return;
         }
-        queue.write_buffer(&self.jobs, 0, bytemuck::cast_slice(jobs));
+        if jobs.len() > self.capacity {
+            *self = Self::new(device, &self.pipeline, jobs.len().next_power_of_two());
+        }
+        device.queue.write_buffer(&self.jobs, 0, bytemuck::cast_slice(jobs));
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, world, &[]);
         pass.set_bind_group(1, &self.bound, &[]);
         pass.dispatch_workgroups((jobs.len() as u32).div_ceil(source::WORKGROUP), 1, 1);
         drop(pass);
-        encoder.copy_buffer_to_buffer(&self.results, 0, &self.readback, 0, (jobs.len() * self.result_size) as u64);
+        encoder.copy_buffer_to_buffer(&self.results, 0, &self.readback, 0, (jobs.len() * size_of::<Output>()) as u64);
     }
 
     /// Waits for the last submission, and appends its results.
-    fn read<T: Pod>(&self, device: &wgpu::Device, count: usize, results: &mut Vec<T>) -> Result<(), GpuError> {
+    fn read(&self, device: &wgpu::Device, count: usize, results: &mut Vec<Output>) -> Result<(), GpuError> {
         if count == 0 {
             return Ok(());
         }
-        let range = 0..(count * self.result_size) as u64;
+        let range = 0..(count * size_of::<Output>()) as u64;
         let (sender, mapped) = mpsc::channel();
         self.readback.map_async(wgpu::MapMode::Read, range.clone(), move |result| drop(sender.send(result)));
         device
@@ -155,7 +153,7 @@ impl Kernel {
         mapped.recv_timeout(PATIENCE).map_err(GpuError::failed)?.map_err(GpuError::failed)?;
         let bytes = self.readback.get_mapped_range(range).map_err(GpuError::failed)?;
         // A mapping needn't be aligned as the records are.
-        results.extend(bytes.chunks_exact(self.result_size).map(bytemuck::pod_read_unaligned::<T>));
+        results.extend(bytes.chunks_exact(size_of::<Output>()).map(bytemuck::pod_read_unaligned::<Output>));
         drop(bytes);
         self.readback.unmap();
         Ok(())
