@@ -85,7 +85,8 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, Vec<String>)>
 
 fn angles(row: &[String]) -> Option<[usize; 2]> {
     let column = |name: &str| row.iter().position(|cell| cell.to_lowercase().contains(name));
-    Some([column("azimuth")?, column("elevation")?])
+    // With the wrong delimiter, one cell names both.
+    Some([column("azimuth")?, column("elevation")?]).filter(|[azimuth, elevation]| azimuth != elevation)
 }
 
 /// The frequency in a heading such as `1000`, `1,000`, `1k` or `1 kHz`.
