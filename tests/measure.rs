@@ -5,12 +5,14 @@ mod rooms;
 
 use std::f32::consts::PI;
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Quat, Vec3};
+use nextroom::drive::impulse_responses;
 use nextroom::geometry::Bvh;
 use nextroom::measure::Figure::{C80, Edt, G, T20, T30};
 use nextroom::measure::{Comparison, Echogram, Figures, MIDDLE_BANDS, Running, Unmeasurable, brute_force};
+use nextroom::render::{Layout, Settings};
 use nextroom::scene::{Level, Material};
-use nextroom::snapshot::Heard;
+use nextroom::snapshot::{Heard, SourceId};
 use nextroom::trace::Backend;
 use nextroom::units::{BAND_CENTRES, BANDS, decibels};
 use rooms::*;
@@ -129,6 +131,26 @@ fn levels_keep_up_with_running() {
     let run =
         Running::measure(&mut simulation, HERE.into(), &[THERE.into(), DVec3::new(4.0, 1.5, 4.0)], 5.0, 10).unwrap();
     assert!(run.by_rooms_away[1].errors.cases > 5 && run.all.errors.median > 0.0 && run.all.errors.p90 < 1.5, "{run}");
+}
+
+#[test]
+fn the_order_of_the_images_changes_neither_level_nor_decay() {
+    let mut simulation = simulation(two_rooms(plaster()), Backend::Cpu);
+    let omni = Settings { layout: Layout::Omni, ..Settings::default() };
+    let [highest, lower @ ..] = [4, 3, 2, 1, 0].map(|order| {
+        simulation.set_image_order(order);
+        simulation.set_level(simulation.acoustics().clone());
+        let heard = listen(&mut simulation, HERE, &[[4.0, 1.5, 4.0], THERE], 40);
+        let found = simulation.images(SourceId(0)).into_iter().map(|(order, _)| order).max();
+        assert_eq!(found.unwrap_or(0), order as usize);
+        let responses = impulse_responses(&heard, Quat::IDENTITY, &omni, 48_000).unwrap();
+        responses.into_iter().map(|response| Figures::of(&Echogram::of_response(response))).collect::<Vec<_>>()
+    });
+    let middle = |figures: &Figures, figure| MIDDLE_BANDS.map(|band| figures[figure][band].unwrap()).sum::<f32>() / 4.0;
+    for (lower, highest) in lower.iter().flat_map(|sources| sources.iter().zip(&highest)) {
+        assert_near(middle(lower, G), middle(highest, G), 0.5);
+        assert_near(middle(lower, T30) / middle(highest, T30), 1.0, 0.05);
+    }
 }
 
 #[test]

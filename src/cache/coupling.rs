@@ -13,7 +13,7 @@ use crate::trace::{Hit, NOWHERE, Ray, Receiver};
 use crate::units::{Energy, Seconds};
 
 /// Metres that a source moves before a ray is stale.
-const STALE: f32 = 0.75;
+const STALE: f32 = 0.5;
 /// Stale rays are kept rather than have fewer than this.
 const FEWEST_RAYS: usize = 96;
 /// Rays whose delays fall in one time bin are delayed together. Those past this many bins go with the last.

@@ -20,7 +20,7 @@ use crate::trace::{Hit, NOWHERE, Ray};
 use crate::units::{BANDS, Energy, Seconds};
 
 /// Metres that the listener moves while what was found before fades to 1/e.
-const MEMORY: f32 = 0.4;
+const MEMORY: f32 = 0.2;
 /// The most of what was found before that an update keeps.
 const MOST_KEPT: f32 = 0.975;
 /// The irradiance of a room where a source is about 50 dB down. Quieter ones get few walkers.

@@ -90,7 +90,7 @@ pub fn brute_force(level: &Level, bvh: &Bvh, listener: Vec3, sources: &[Vec3], s
             if let Some(step) = sum.get_mut(step_at(distance)).filter(|_| bvh.is_clear(listener, source)) {
                 *step += spreading(distance, &level.air);
             }
-            Echogram::new(sum)
+            Echogram::of_energies(sum)
         };
         let whole = echogram(None);
         let parts: Vec<_> =

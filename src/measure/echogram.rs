@@ -7,13 +7,15 @@ use realfft::RealFftPlanner;
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex32;
 
-use crate::units::{BAND_CENTRES, Energy, SAMPLE_RATE};
+use crate::units::{BAND_CENTRES, BANDS, Energy, SAMPLE_RATE};
 
 /// Seconds in one step of an [`Echogram`].
 pub const STEP: f32 = 0.001;
 const STEP_FRAMES: usize = SAMPLE_RATE as usize / 1000;
 /// Octaves over which one filter hands over to the next. Sharper ones would ring for longer.
 const CROSSOVER: f32 = 0.4;
+/// Octaves from a filter's centre to where it passes nothing.
+const REACH: f32 = 0.5 + 0.5 * CROSSOVER;
 /// Steps of silence after a response, so that the filters' ringing doesn't wrap round.
 const PADDING: usize = 512;
 /// ISO 3382: a response starts where it first comes within 20 dB of its peak.
@@ -40,8 +42,15 @@ fn onset(energies: impl Iterator<Item = f32> + Clone) -> usize {
 }
 
 impl Echogram {
-    /// From energies that are already by band and step.
-    pub fn new(steps: Vec<Energy>) -> Self {
+    /// What [`Self::of_response`] would find in sound that has these energies by band and step. Its filters overlap,
+    /// as all do, so a band that dies quickly takes on a little of a neighbour's longer decay.
+    pub fn of_energies(mut steps: Vec<Energy>) -> Self {
+        let [below, own, above] = overlap();
+        for step in &mut steps {
+            let neighbours =
+                |band: usize| below * step[band.saturating_sub(1)] + above * step[(band + 1).min(BANDS - 1)];
+            *step = Energy::from_fn(|band| own * step[band] + neighbours(band));
+        }
         Self { start: onset(steps.iter().map(Energy::mean)), steps }
     }
 
@@ -91,17 +100,28 @@ impl Echogram {
     }
 }
 
+/// A filter's gain some octaves from its centre. Its square and its neighbour's sum to 1, and it has no kink to ring from.
+fn gain(octaves: f32) -> f32 {
+    let inside = (REACH - octaves.abs()) / CROSSOVER;
+    if inside < 1.0 { (FRAC_PI_2 * (FRAC_PI_2 * inside.max(0.0)).sin().powi(2)).sin() } else { 1.0 }
+}
+
 /// The filtered bins of the octave round bin `centre`, and the energy that the filter passes of a flat spectrum.
 fn octave(spectrum: &[Complex32], centre: f32) -> (Vec<Complex32>, f32) {
-    let reach = 0.5 + 0.5 * CROSSOVER;
-    let bins = (centre / reach.exp2()) as usize..(centre * reach.exp2()) as usize + 1;
     let mut passed = 0.0;
-    let filtered = bins.map(|bin| {
-        let inside = (reach - (bin as f32 / centre).log2().abs()) / CROSSOVER;
-        // Its square and its neighbour's sum to 1, and it has no kink to ring from.
-        let gain = if inside < 1.0 { (FRAC_PI_2 * (FRAC_PI_2 * inside.max(0.0)).sin().powi(2)).sin() } else { 1.0 };
+    let filtered = ((centre / REACH.exp2()) as usize..=(centre * REACH.exp2()) as usize).map(|bin| {
+        let gain = gain((bin as f32 / centre).log2());
         passed += gain * gain;
         spectrum[bin] * gain
     });
     (filtered.collect(), passed)
+}
+
+/// The shares of what a filter passes of a flat spectrum that lie in the octave below its own, in it, and above it.
+fn overlap() -> [f32; 3] {
+    let passed = [-1.5, -0.5, 0.5].map(|edge| {
+        let points = (0..200).map(|point| edge + (point as f32 + 0.5) / 200.0);
+        points.map(|octaves| gain(octaves).powi(2) * octaves.exp2()).sum::<f32>()
+    });
+    passed.map(|part| part / passed.iter().sum::<f32>())
 }

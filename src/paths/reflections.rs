@@ -159,8 +159,8 @@ impl Reflections {
         self.known.len()
     }
 
-    /// Notes what a source's rays suggest, and a few guesses, for [`Self::send`].
-    pub fn suggest(&mut self, hits: &[Hit], walls: &Walls) {
+    /// Notes what a source's rays suggest, and a few guesses of up to `most_order`, for [`Self::send`].
+    pub fn suggest(&mut self, hits: &[Hit], walls: &Walls, most_order: usize) {
         for hit in hits.iter().filter(|hit| hit.suggested != 0) {
             for order in (1..=MOST_ORDER).filter(|order| hit.suggested >> (order - 1) & 1 != 0) {
                 self.try_later(Mirrors::of(&hit.mirrors[..order], walls));
@@ -172,7 +172,7 @@ impl Reflections {
         self.guesses += 1;
         for _ in 0..hits.len().min(GUESSES_EACH * self.known.len()) {
             let [base, donor] = [(); 2].map(|()| self.known[random.usize(..self.known.len())].mirrors);
-            if let Some(guess) = base.varied(&donor, &mut random) {
+            if let Some(guess) = base.varied(&donor, &mut random).filter(|guess| guess.order <= most_order) {
                 self.try_later(guess);
             }
         }

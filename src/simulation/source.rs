@@ -44,7 +44,8 @@ pub struct Shared<'a> {
 pub struct Source {
     pub body: Body,
     pub emitter: Emitter,
-    /// Its claim on the budgets: the fourth root of its loudness.
+    /// Its claim on the budgets: the eighth root of its loudness. Far sources need nearly as many rays as near ones,
+    /// since only the few that find a doorway count.
     pub priority: f32,
     pub direct: DirectMemory,
     coupling: Coupling,
@@ -125,7 +126,7 @@ impl Source {
         router.find(space, self.body.place, rate * self.direct.claim(), &mut self.direct, &mut heard.arrivals);
         self.emitter.shape(&mut heard.arrivals, self.direct.departures());
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
-        self.priority = (direct + self.late_loudness).clamp(FAINT, 1.0).sqrt().sqrt();
+        self.priority = (direct + self.late_loudness).clamp(FAINT, 1.0).sqrt().sqrt().sqrt();
     }
 
     /// Whether what it knew was lost in a jump, its own or the listener's.
@@ -162,7 +163,7 @@ impl Source {
             let (aimed, aimed_echoes) = aimed.split_at(aimed.len() / 2);
             self.coupling.add(scattered, aimed, self.body.odometer, shared.room);
             self.echoes.add(mirrored, aimed_echoes, self.body.odometer + shared.listener.odometer, shared.room);
-            self.reflections.suggest(mirrored, space.walls);
+            self.reflections.suggest(mirrored, space.walls, batch.image_order() as usize);
             self.stale = true;
         }
     }

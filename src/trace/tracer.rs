@@ -38,7 +38,7 @@ pub struct Batch {
 
 impl Batch {
     /// The highest order that is left to images.
-    pub(super) fn image_order(&self) -> u32 {
+    pub fn image_order(&self) -> u32 {
         (MOST_ORDER as u32).saturating_sub(self.orders_without_images)
     }
 
