@@ -3,11 +3,12 @@
 //!     cargo build --release
 //!     cargo run --release --example game_loop -- scenes/demo.toml --sources 64 --seconds 60 --wav heard.wav
 //!
-//! Only `main` talks to the service. `Game` stands in for a game's own world, and borrows the library's level
+//! Only `play` talks to the service. `Game` stands in for a game's own world, and borrows the library's level
 //! loader and walkers so as to have somewhere to walk; a real game needs only `nextroom::client`.
 
 use std::error::Error;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
@@ -55,9 +56,14 @@ impl Game {
     }
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let options = Options::parse();
-    let mut game = Game::new(&options).map_err(|error| error.to_string())?;
+fn main() -> ExitCode {
+    play(Options::parse())
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn play(options: Options) -> Result<(), Box<dyn Error>> {
+    let mut game = Game::new(&options)?;
 
     let built = std::env::current_exe()?.with_file_name(format!("../nextroom{}", std::env::consts::EXE_SUFFIX));
     let mut launch = Launch { program: options.service.unwrap_or(built), ..Launch::default() };

@@ -36,7 +36,7 @@ pub enum Request {
     },
     /// Asks for the [`Status`].
     Status,
-    /// Hangs a door, fully open, in the portal nearest to a place. It lasts until the level is replaced.
+    /// Hangs a door, fully open, in the portal nearest to a place. It goes with its client, or with the level.
     AddDoor {
         /// The game's choice.
         door: u16,
@@ -127,6 +127,11 @@ pub enum Change {
         /// All its properties.
         emission: Box<Emission>,
     },
+    /// Removes a source once it has finished playing, unless it is placed again first. This makes a one-shot.
+    ReleaseSource {
+        /// Which source.
+        source: u32,
+    },
 }
 
 /// From the service.
@@ -182,6 +187,9 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
     match postcard::take_from_bytes(bytes) {
         Ok((message, [])) => Ok(message),
         Ok((_, rest)) => Err(invalid(format!("a message is malformed: {} bytes are left over", rest.len()))),
+        Err(postcard::Error::SerdeDeCustom) => {
+            Err(invalid("a message is malformed: a variant's number is unknown".into()))
+        }
         Err(error) => Err(invalid(format!("a message is malformed: {error}"))),
     }
 }

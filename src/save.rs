@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use tempfile::NamedTempFile;
 
@@ -52,6 +53,18 @@ pub(crate) fn save(path: &Path, encode: impl FnOnce() -> io::Result<Vec<u8>>) ->
     write().map_err(|cause| SaveError::Write { path: path.into(), cause })
 }
 
+/// Temporary files that may still exist.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Deletes every file that is half written, for a process that is about to end without unwinding.
+pub fn discard_unfinished() {
+    UNFINISHED
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .drain(..)
+        .for_each(|path| drop(std::fs::remove_file(path)));
+}
+
 /// A temporary file with the permissions that the destination has, or would get.
 pub(crate) fn beside(destination: &Path) -> io::Result<NamedTempFile> {
     let existing = destination.metadata().ok();
@@ -62,6 +75,9 @@ pub(crate) fn beside(destination: &Path) -> io::Result<NamedTempFile> {
     }
     let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
     let temporary = tempfile::Builder::new().make_in(destination.parent().unwrap_or(destination), create)?;
+    let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
+    unfinished.retain(|path| path.exists());
+    unfinished.push(temporary.path().into());
     if let Some(metadata) = existing {
         temporary.as_file().set_permissions(metadata.permissions())?;
     }

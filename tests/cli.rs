@@ -88,6 +88,30 @@ fn with_no_sound_card_the_demo_writes_a_new_file_and_says_where() {
 }
 
 #[test]
+fn an_output_never_replaces_a_file_that_the_scene_reads() {
+    let folder = folder();
+    succeed(&mut command(folder.path(), "render room.toml -o clap.wav"));
+    fs::write(folder.path().join("again.toml"), SCENE.replace("sound = \"clap\"", "file = \"clap.wav\"")).unwrap();
+    let before = fs::read(folder.path().join("clap.wav")).unwrap();
+    assert_eq!(command(folder.path(), "render again.toml -o ./clap.wav").output().unwrap().status.code(), Some(1));
+    assert!(fs::read(folder.path().join("clap.wav")).unwrap() == before);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupted_render_leaves_nothing_behind() {
+    let folder = folder();
+    fs::write(folder.path().join("room.toml"), SCENE.replace("0.5", "3600")).unwrap();
+    let mut render = command(folder.path(), "render room.toml -o out.wav").spawn().unwrap();
+    let files = || fs::read_dir(folder.path()).unwrap().count();
+    while files() == 1 && render.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", render.id())]).status().unwrap();
+    assert_eq!((render.wait().unwrap().code(), files()), (Some(130), 1));
+}
+
+#[test]
 fn the_benchmark_runs_both_paths() {
     let (json, _) = succeed(&mut command(folder().path(), "bench room.toml --sources 5 --updates 5 --json"));
     let report: serde_json::Value = serde_json::from_str(&json).unwrap();

@@ -104,6 +104,59 @@ fn a_game_turns_a_directional_source_away() {
     assert!((peak([0.0, 1.0, 0.0, 0.0]) / peak(AHEAD) - 0.5).abs() < 0.01);
 }
 
+/// The left ear's samples.
+fn left_of(wav: &Path) -> Vec<f32> {
+    hound::WavReader::open(wav).unwrap().samples().map(Result::unwrap).step_by(2).collect()
+}
+
+#[test]
+fn a_loop_at_another_rate_has_no_seam() {
+    let folder = tempfile::tempdir().unwrap();
+    let wav = folder.path().join("heard.wav");
+    let mut game = launch(&["--wav", wav.to_str().unwrap()]);
+    let samples =
+        (0..4410).map(|frame| 0.3 * (frame as f32 * std::f32::consts::TAU * 200.0 / 44_100.0).cos()).collect();
+    game.load_clip(0, Sound::Samples { rate: 44_100, samples }).unwrap();
+    game.set_source(0, [0.0, 0.0, -1.0]);
+    game.play(0, 0, 1.0, true);
+    game.commit().unwrap();
+    let started = status_when(&mut game, |status| status.voices == 1).updates;
+    status_when(&mut game, |status| status.updates > started + 15);
+    game.close().unwrap();
+    let left = left_of(&wav);
+    let steady = &left[left.iter().position(|sample| sample.abs() > 0.05).unwrap() + 2400..][..9600];
+    assert!(steady.windows(3).all(|three| (three[0] - 2.0 * three[1] + three[2]).abs() < 0.002));
+}
+
+#[test]
+fn a_one_shot_is_heard_through_the_scenes_door_once_that_is_open() {
+    let folder = tempfile::tempdir().unwrap();
+    let (level, wav) = (folder.path().join("rooms.toml"), folder.path().join("heard.wav"));
+    fs::write(
+        &level,
+        "version = 1\n[[box]]\nmin = [0, 0, 0]\nmax = [8, 3, 3]\n[[door]]\nmin = [4, 0, 0]\nmax = [4, 3, 3]\n",
+    )
+    .unwrap();
+    let peaks = [0.0, 1.0].map(|openness| {
+        let mut game =
+            launch(&["--wav", wav.to_str().unwrap(), "--absorption=0.5", "--scattering=0.5", level.to_str().unwrap()]);
+        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5] }).unwrap();
+        game.set_listener([2.0, 1.5, 1.5], AHEAD);
+        game.set_door(0, openness);
+        game.commit().unwrap();
+        let asked = game.status().unwrap().updates;
+        status_when(&mut game, |status| status.updates > asked + 20);
+        game.set_source(0, [6.0, 1.5, 1.5]);
+        game.play(0, 0, 1.0, false);
+        game.release_source(0);
+        game.commit().unwrap();
+        status_when(&mut game, |status| status.sources == 0);
+        game.close().unwrap();
+        left_of(&wav).into_iter().map(f32::abs).fold(0.0, f32::max)
+    });
+    assert!(peaks[0] == 0.0 && peaks[1] > 0.005, "{peaks:?}");
+}
+
 #[test]
 fn a_bad_change_is_named_and_the_rest_of_its_frame_is_made() {
     let mut game = launch(&[]);

@@ -26,7 +26,7 @@ pub struct Bake {
 impl Bake {
     pub fn run(self) -> Outcome {
         let (scene, path) = (self.reading.load(&self.level)?, bake::path_for(&self.level));
-        distinct(&self.level, &path)?;
+        distinct(&scene, [&path])?;
         let mut tracer = Tracer::new(self.backend).map_err(|error| format!("--backend gpu: {error}"))?;
         let Acoustics { level, cells, cache, .. } = Acoustics::new(scene.level, &mut tracer);
         bake::write(&path, &level, &cells, &cache)?;

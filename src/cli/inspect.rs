@@ -37,9 +37,9 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Outcome {
-        self.plan.iter().chain(&self.export).try_for_each(|output| distinct(&self.level, output))?;
         // The report has the hints, so they aren't logged as well.
         let scene = Scene::load(&self.level, &self.reading.options())?;
+        distinct(&scene, self.plan.iter().chain(&self.export))?;
         let bvh = Bvh::new(&scene.level.triangles);
         let cells = Cells::find(&scene.level, &bvh);
         let inspection = Inspection::new(&scene, &bvh, &cells, self.effort);

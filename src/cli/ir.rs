@@ -17,7 +17,7 @@ use nextroom::units::{BAND_CENTRES, SAMPLE_RATE};
 use rayon::prelude::*;
 
 use super::Outcome;
-use super::options::{Listening, Reading, Tracing, distinct, point, positive};
+use super::options::{Listening, Reading, Tracing, check_listener, distinct, picture, point, positive, wav};
 
 /// More panels than this would make a picture that nobody can read.
 const MOST_PLOTTED: usize = 64;
@@ -34,7 +34,7 @@ pub struct Ir {
     #[arg(long = "source", required = true, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = point)]
     sources: Vec<DVec3>,
     /// The WAV file to write: 48 kHz float, from the moment of emission, with amplitude 1 at 1 m
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = wav)]
     output: PathBuf,
     /// The responses' length
     #[arg(long, default_value = "2", value_parser = positive)]
@@ -45,7 +45,7 @@ pub struct Ir {
     #[command(flatten)]
     listening: Listening,
     /// Draws each source's decay, as .png or .svg
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = picture)]
     plot: Option<PathBuf>,
     /// Prints the figures as JSON on one line, with null for those that can't be measured
     #[arg(long)]
@@ -75,8 +75,9 @@ impl Ir {
         if self.plot.is_some() && self.sources.len() > MOST_PLOTTED {
             return Err(format!("--plot draws at most {MOST_PLOTTED} sources").into());
         }
-        self.plot.iter().chain([&self.output]).try_for_each(|output| distinct(&self.level, output))?;
         let scene = self.reading.load(&self.level)?;
+        distinct(&scene, self.plot.iter().chain([&self.output]))?;
+        check_listener(&scene.level, self.listener);
         let mut file = WavWriter::create(&self.output, each * self.sources.len())?;
         file.check_room(frames as u64).map_err(|error| format!("--seconds: {error}"))?;
         let mut simulation = self.tracing.simulation(scene.level)?;

@@ -7,6 +7,7 @@ mod ir;
 mod options;
 mod play;
 mod serve;
+mod signals;
 mod validate;
 
 use std::io::{self, IsTerminal};
@@ -56,7 +57,8 @@ pub fn run() -> ExitCode {
         // SAFETY: no other thread has been started.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
-    let filter = EnvFilter::try_from_env("NEXTROOM_LOG").unwrap_or_else(|_| "nextroom=info".into());
+    let level = std::env::var("NEXTROOM_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::INFO);
+    let filter = EnvFilter::new(format!("nextroom={level}"));
     let logs =
         tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_ansi(io::stderr().is_terminal());
     // A log that can't be written, as when a game has closed the pipe, is no reason to stop.
@@ -78,6 +80,9 @@ pub fn run() -> ExitCode {
 
 fn perform(command: Command, threads: Option<usize>) -> Outcome {
     rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global()?;
+    if !matches!(command, Command::Serve(_)) {
+        signals::tidy_up_on_stop()?;
+    }
     match command {
         Command::Demo(demo) => demo.run(),
         Command::Render(render) => render.run(),

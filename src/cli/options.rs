@@ -93,6 +93,9 @@ pub struct Listening {
 
 impl Listening {
     pub fn settings(&self) -> Outcome<Settings> {
+        if self.hrtf.is_some() && self.layout != Layout::Binaural {
+            return Err("--hrtf is for --layout binaural".into());
+        }
         Ok(Settings {
             layout: self.layout,
             hrtf: self.hrtf.as_ref().map(Hrtf::load).transpose()?,
@@ -134,12 +137,44 @@ fn by_band(text: &str, most: f64) -> Result<[f32; BANDS], String> {
     }
 }
 
-/// Refuses to write over the file that is being read.
-pub fn distinct(input: &Path, output: &Path) -> Outcome {
-    match (input.canonicalize(), output.canonicalize()) {
-        (Ok(read), Ok(written)) if read == written => {
-            Err(format!("{}: the output would replace the level", output.display()).into())
+/// Refuses to write over a file that the scene was read from.
+pub fn distinct<'a>(scene: &Scene, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Outcome {
+    for (output, existing) in outputs.into_iter().filter_map(|output| Some((output, output.canonicalize().ok()?))) {
+        if scene.files.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+            return Err(
+                format!("{}: the output would replace a file that the scene is read from", output.display()).into()
+            );
         }
-        _ => Ok(()),
+    }
+    Ok(())
+}
+
+/// A file's name, unless it says that the file is something other than a WAV file.
+pub fn wav(text: &str) -> Result<PathBuf, String> {
+    ending_in(text, &["wav", "amb"])
+}
+
+/// The name of a picture.
+pub fn picture(text: &str) -> Result<PathBuf, String> {
+    ending_in(text, &["png", "svg"])
+}
+
+fn ending_in(text: &str, formats: &[&str]) -> Result<PathBuf, String> {
+    match Path::new(text).extension() {
+        Some(end) if !formats.iter().any(|format| end.eq_ignore_ascii_case(format)) => {
+            Err(format!("the name must end in .{}", formats.join(" or .")))
+        }
+        _ => Ok(text.into()),
+    }
+}
+
+/// Warns of a listener that is well outside the level, which is usually a mistake of units.
+pub fn check_listener(level: &Level, place: DVec3) {
+    let bounds = level.bounds();
+    if !level.triangles.is_empty() && !bounds.grown(20.0).contains(level.to_local(place)) {
+        let [min, max] = [bounds.min, bounds.max].map(|corner| level.to_world(corner));
+        tracing::warn!(
+            "the listener, at {place:.1}, is outside the level, which is from {min:.1} to {max:.1} in metres"
+        );
     }
 }

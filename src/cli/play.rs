@@ -13,12 +13,12 @@ use nextroom::simulation::UPDATE_RATE;
 use nextroom::units::SAMPLE_RATE;
 
 use super::Outcome;
-use super::options::{Listening, Reading, Tracing, distinct, positive};
+use super::options::{Listening, Reading, Tracing, check_listener, distinct, positive, wav};
 
 #[derive(Args)]
 pub struct Demo {
     /// Writes this WAV file, and doesn't play
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = wav)]
     output: Option<PathBuf>,
     #[command(flatten)]
     playing: Playing,
@@ -29,7 +29,7 @@ pub struct Render {
     /// A scene file with a listener and sources
     scene: PathBuf,
     /// The WAV file to write: 48 kHz float
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = wav)]
     output: PathBuf,
     #[command(flatten)]
     playing: Playing,
@@ -86,11 +86,16 @@ impl Demo {
 
 impl Render {
     pub fn run(self) -> Outcome {
-        distinct(&self.scene, &self.output)?;
         let (scene, settings) = (self.reading.load(&self.scene)?, self.playing.listening.settings()?);
-        if scene.script.listener.is_none() {
-            return Err(format!("{}: {}", self.scene.display(), nextroom::drive::DriveError::NoListener).into());
-        }
+        distinct(&scene, [&self.output])?;
+        let Some(listener) = scene.script.listener.as_ref().filter(|_| !scene.script.sources.is_empty()) else {
+            return Err(format!(
+                "{}: to be rendered, it must be a scene file with a [listener] and a [[source]]",
+                self.scene.display()
+            )
+            .into());
+        };
+        check_listener(&scene.level, listener.position_at(0.0));
         self.playing.to_file(scene, &settings, &self.output)
     }
 }

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use clap::Args;
 use nextroom::output::{Live, LiveSettings, OutputError, Sink};
 use nextroom::render;
-use nextroom::scene::Level;
 use nextroom::service::{Service, Socket};
 
 use super::Outcome;
-use super::options::{Listening, Reading, Tracing, distinct};
+use super::options::{Listening, Reading, Tracing, distinct, wav};
 
 #[derive(Args)]
 pub struct Serve {
@@ -23,7 +22,7 @@ pub struct Serve {
     #[arg(long, value_name = "NAME")]
     output: Option<String>,
     /// Also writes all that is played to this WAV file, which is complete when the service ends
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = wav)]
     wav: Option<PathBuf>,
     /// Ends when standard input closes, as it does when the game that started it ends
     #[arg(long)]
@@ -38,12 +37,10 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, threads: Option<usize>) -> Outcome {
-        self.level.iter().zip(&self.wav).try_for_each(|(level, wav)| distinct(level, wav))?;
-        let settings = self.listening.settings()?;
-        let level = self
-            .level
-            .as_ref()
-            .map_or(Ok(Level::default()), |path| self.reading.load(path).map(|scene| scene.level))?;
+        let (settings, scene) =
+            (self.listening.settings()?, self.level.as_ref().map(|path| self.reading.load(path)).transpose()?);
+        scene.iter().try_for_each(|scene| distinct(scene, &self.wav))?;
+        let (level, doors) = scene.map(|scene| (scene.level, scene.doors)).unwrap_or_default();
         let simulation = self.tracing.simulation(level)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
@@ -68,7 +65,7 @@ impl Serve {
             tracing::info!("listening on {}; playing to {}", self.socket.display(), output.description());
             // The game needs the other cores.
             let threads = threads.unwrap_or((rayon::current_num_threads() / 2).clamp(1, 4));
-            Ok(Service { simulation, mixer, output, load: self.reading.options(), threads }
+            Ok(Service { simulation, doors, mixer, output, load: self.reading.options(), threads }
                 .run(socket, shutdown)
                 .await?)
         });
@@ -78,20 +75,13 @@ impl Serve {
     }
 }
 
-/// Ready on an interrupt, on SIGTERM, or if asked for, when standard input closes.
+/// Ready on being told to stop or, if asked for, when standard input closes.
 fn shutdown(with_stdin: bool) -> io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut interrupt, mut terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-    };
-    #[cfg(windows)]
-    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    let stop = super::signals::stop()?;
     Ok(async move {
         let (mut stdin, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            () = stop => {}
             _ = tokio::io::copy(&mut stdin, &mut nowhere), if with_stdin => {}
         }
     })

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use super::ir::title;
-use super::options::{Reading, Tracing, distinct, point, positive};
+use super::options::{Reading, Tracing, distinct, picture, point, positive};
 
 /// The brute force's memory grows with both: at the most of each it takes 330 MB.
 const MOST_SOURCES: usize = 64;
@@ -46,7 +46,7 @@ pub struct Validate {
     #[arg(long, conflicts_with_all = ["seconds", "rays", "plot"], value_parser = |text: &str| up_to(text, MOST_SPEED))]
     speed: Option<f64>,
     /// Draws each source's decay both ways, as .png or .svg
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = picture)]
     plot: Option<PathBuf>,
     /// Prints JSON on one line, with every band of every source
     #[arg(long)]
@@ -66,8 +66,9 @@ impl Validate {
         if self.sources.len() > MOST_SOURCES {
             return Err(format!("--source may be given at most {MOST_SOURCES} times").into());
         }
-        self.plot.iter().try_for_each(|plot| distinct(&self.level, plot))?;
-        let mut simulation = self.tracing.simulation(self.reading.load(&self.level)?.level)?;
+        let scene = self.reading.load(&self.level)?;
+        distinct(&scene, &self.plot)?;
+        let mut simulation = self.tracing.simulation(scene.level)?;
         let listener = self.listener.unwrap_or_else(|| busiest_place(simulation.acoustics()));
         simulation.place(listener, &[]).map_err(|error| format!("--listener: {error}"))?;
         simulation.place(listener, &self.sources).map_err(|error| format!("--source: {error}"))?;

@@ -144,6 +144,11 @@ impl Client {
         self.frame.push(Change::RemoveSource { source });
     }
 
+    /// Removes a source once it has finished playing, unless it is placed again first. After [`Self::play`], this makes a one-shot.
+    pub fn release_source(&mut self, source: u32) {
+        self.frame.push(Change::ReleaseSource { source });
+    }
+
     /// Forgets a clip. Where it is playing, it plays on.
     pub fn remove_clip(&mut self, clip: u32) {
         self.frame.push(Change::RemoveClip { clip });

@@ -3,13 +3,17 @@
 use std::iter::Peekable;
 
 use super::DriveError;
-use crate::render::{Mixer, Play};
+use crate::render::{BLOCK, Mixer, Play};
 use crate::scene::{self, Listener, Scene, Script, ScriptedDoor};
 use crate::simulation::{PartId, Simulation};
 use crate::snapshot::SourceId;
+use crate::units::SAMPLE_RATE;
 
 /// Updates before the first sound, so that it starts with its reverberation settled.
 const WARM_UP: usize = 10;
+
+/// Seconds ahead that plays are handed over, so that each starts on its sample: more than an update and a device's period.
+const NOTICE: f64 = 0.05;
 
 /// A script being played.
 pub struct Performance<'a> {
@@ -20,24 +24,27 @@ pub struct Performance<'a> {
     plays: Peekable<std::vec::IntoIter<scene::Play>>,
     simulation: Simulation,
     mixer: Mixer,
+    /// The renderer's frame at time 0.
+    first_frame: Option<u64>,
 }
 
 impl<'a> Performance<'a> {
     /// Puts everything in its first place. The simulation is of the scene's level.
     pub fn new(scene: &'a Scene, mut simulation: Simulation, mixer: Mixer) -> Result<Self, DriveError> {
-        let (script, doors) = (&scene.script, scene.doors.iter().map(|door| (door, f32::NAN)).collect());
+        let (script, doors) = (&scene.script, scene.doors.iter().map(|door| (door, door.openness_at(0.0))).collect());
         let listener = script.listener.as_ref().ok_or(DriveError::NoListener)?;
-        if !scene.doors.is_empty() {
-            // The leaves that move become parts of their own.
-            let mut still = scene.level.clone();
-            for door in scene.doors.iter().rev() {
-                still.triangles.drain(door.triangles.clone());
-                still.material_of.drain(door.triangles.clone());
-            }
-            simulation.set_part(PartId::LEVEL, still.into(), glam::DAffine3::IDENTITY)?;
+        if scene.doors.iter().any(ScriptedDoor::moves) {
+            simulation.hang_doors(&scene.doors)?;
         }
-        let mut performance =
-            Self { script, listener, doors, plays: script.plays().into_iter().peekable(), simulation, mixer };
+        let mut performance = Self {
+            script,
+            listener,
+            doors,
+            plays: script.plays().into_iter().peekable(),
+            simulation,
+            mixer,
+            first_frame: None,
+        };
         performance.place(0.0)?;
         for (id, source) in (0..).zip(&script.sources) {
             performance.simulation.set_emission(SourceId(id), &source.emission)?;
@@ -56,10 +63,12 @@ impl<'a> Performance<'a> {
         if offline {
             self.simulation.finish_editing();
         }
-        while let Some(play) = self.plays.next_if(|play| play.time <= time) {
+        let first_frame = *self.first_frame.get_or_insert(self.mixer.statistics().blocks * BLOCK as u64);
+        while let Some(play) = self.plays.next_if(|play| play.time <= time + NOTICE) {
+            let frame = first_frame + (play.time * f64::from(SAMPLE_RATE)).round() as u64;
             let source = &self.script.sources[play.source];
             let how = Play { gain: source.gain, looping: source.looped, ..Play::default() };
-            self.mixer.play(SourceId(play.source as u32), source.clip.clone(), how)?;
+            self.mixer.play_at(frame, SourceId(play.source as u32), source.clip.clone(), how)?;
         }
         Ok(self.mixer.publish(self.simulation.update())?)
     }

@@ -11,13 +11,14 @@ use crate::geometry::Bounds;
 use crate::scene::Mesh;
 
 /// Each kind's group in the outliner, the start of its nodes' names, and its colour. Nodes named `cell_` and
-/// `portal_` are read back as placed ones, so an overlay is also a draft to edit.
+/// `portal_` are read back as placed ones, and `nextroom_` ones are skipped, so
+/// an overlay is also a draft to edit.
 const KINDS: [(&str, &str, [f32; 4]); 5] = [
     ("Rooms", "cell", [0.2, 0.7, 0.3, 0.15]),
     ("Portals", "portal", [0.9, 0.1, 0.1, 0.6]),
-    ("Open air", "tile", [0.3, 0.5, 0.9, 0.03]),
-    ("Seams", "seam", [0.1, 0.3, 0.9, 0.1]),
-    ("Leaks", "leak", [0.9, 0.1, 0.9, 0.9]),
+    ("Open air", "nextroom_tile", [0.3, 0.5, 0.9, 0.03]),
+    ("Seams", "nextroom_seam", [0.1, 0.3, 0.9, 0.1]),
+    ("Leaks", "nextroom_leak", [0.9, 0.1, 0.9, 0.9]),
 ];
 /// Half the side of a leak's marker, in metres.
 const MARKER: f64 = 0.15;

@@ -18,6 +18,8 @@ const NEVER: i64 = i64::MAX / 4;
 pub(super) struct Playing {
     pub id: u64,
     pub clip: Arc<Clip>,
+    /// The renderer's frame before which it doesn't start.
+    pub due: i64,
     gain: f32,
     looping: bool,
     /// When the clip's first sample is, or would have been.
@@ -38,7 +40,7 @@ impl Playing {
         let looping = play.looping && length > 0;
         let origin = -(if looping { play.offset % length } else { play.offset.min(length) } as i64);
         let end = if looping { NEVER } else { origin + length as i64 };
-        Self { id, clip, gain: play.gain, looping, origin, begin: 0, end, full: 0, stop: NEVER }
+        Self { id, clip, due: 0, gain: play.gain, looping, origin, begin: 0, end, full: 0, stop: NEVER }
     }
 
     /// A play that ended long ago.
@@ -52,7 +54,7 @@ impl Playing {
 
     /// The rest of this play, fading in as this one would fade out if it were stopped now.
     pub fn rest(&self, clip: Arc<Clip>, now: i64) -> Self {
-        Self { clip, begin: now, full: if self.begin < now { now + FADE } else { now }, ..*self }
+        Self { clip, begin: self.begin.max(now), full: if self.begin < now { now + FADE } else { now }, ..*self }
     }
 
     pub fn stop(&mut self, now: i64) {

@@ -80,7 +80,7 @@ fn read_sofa(path: &Path) -> Result<Vec<Measurement>, String> {
     let open = || sofar::reader::OpenOptions::new().sample_rate(SAMPLE_RATE as f32).open_data(&bytes);
     let sofa = std::panic::catch_unwind(open)
         .map_err(|_| "the SOFA file is damaged")?
-        .map_err(|error| format!("not a SOFA file that can be read ({error})"))?;
+        .map_err(|_| "not a SOFA file of head-related impulse responses, or a damaged one")?;
     let set = sofa.hrtf();
     let (count, frames) = (set.m() as usize, set.n() as usize);
     let (samples, places, delays) = (&set.data_ir.values, &set.source_position.values, &set.data_delay.values);

@@ -1,40 +1,40 @@
-//! Keeps the output under full scale. Below its ceiling it changes nothing, and it adds no latency: it looks ahead
-//! only to the end of the block. All channels share one gain, so that directions hold.
-
-use super::BLOCK;
+//! Keeps the output under full scale. Below its ceiling it only delays the sound, by the 2 ms that it looks ahead.
+//! All channels share one gain, so that directions hold.
 
 /// The highest sample (-1 dB), which leaves room for resampling to overshoot.
 const CEILING: f32 = 0.891;
-/// How far the gain may fall in a frame on its way to a peak: all the way in 2.7 ms.
-const ATTACK: f32 = 1.0 / 128.0;
+/// Frames in each of the two running means that smooth the gain. A corner in it would click.
+const SMOOTHING: usize = 48;
+/// Frames by which the sound is delayed, so that the smoothed gain is down when its peak comes.
+pub const LIMITER_DELAY: usize = 2 * (SMOOTHING - 1);
 /// Frames that the gain is held after a peak: a period of 25 Hz, so that a steady tone isn't distorted.
 const HOLD: u32 = 1920;
 /// The share of the way back that the gain goes in a frame (0.2 s).
 const RELEASE: f32 = 1e-4;
+/// A gain of 1. In whole numbers, the running means come back to exactly this.
+const UNITY: u64 = 1 << 40;
 
 pub(super) struct Limiter {
     gain: f32,
     held: u32,
+    /// Each running mean's last inputs, and their sum.
+    means: [([u64; SMOOTHING], u64); 2],
+    delayed: Vec<f32>,
+    frames: u64,
 }
 
 impl Limiter {
-    pub fn new() -> Self {
-        Self { gain: 1.0, held: 0 }
+    pub fn new(channels: usize) -> Self {
+        let means = [([UNITY; SMOOTHING], UNITY * SMOOTHING as u64); 2];
+        Self { gain: 1.0, held: 0, means, delayed: vec![0.0; LIMITER_DELAY * channels], frames: 0 }
     }
 
-    /// Limits one interleaved block of finite samples.
+    /// Limits interleaved frames of finite samples.
     pub fn limit(&mut self, block: &mut [f32]) {
-        if self.gain == 1.0 && block.iter().fold(true, |under, sample| under & (sample.abs() <= CEILING)) {
-            return;
-        }
-        let (channels, mut allowed, mut next) = (block.len() / BLOCK, [1.0; BLOCK], 1.0);
-        for (allowed, frame) in allowed.iter_mut().zip(block.chunks(channels)).rev() {
-            let peak = frame.iter().fold(CEILING, |peak, sample| peak.max(sample.abs()));
-            next = (CEILING / peak).min(next * (1.0 + 4.0 * ATTACK)).min(next + ATTACK);
-            *allowed = next;
-        }
-        for (allowed, frame) in allowed.into_iter().zip(block.chunks_mut(channels)) {
-            if allowed < 1.0 && allowed <= self.gain * 1.01 {
+        let channels = self.delayed.len() / LIMITER_DELAY;
+        for frame in block.chunks_exact_mut(channels) {
+            let allowed = CEILING / frame.iter().fold(CEILING, |peak, sample| peak.max(sample.abs()));
+            if allowed < 1.0 && allowed <= self.gain + 2.0 * LIMITER_DELAY as f32 * RELEASE {
                 self.held = HOLD;
             } else if self.held > 0 {
                 self.held -= 1;
@@ -43,7 +43,18 @@ impl Limiter {
                 self.gain += (1.01 - self.gain) * RELEASE;
             }
             self.gain = self.gain.min(allowed);
-            frame.iter_mut().for_each(|sample| *sample *= self.gain);
+
+            let mut smooth = (self.gain * UNITY as f32) as u64;
+            for (inputs, sum) in &mut self.means {
+                *sum =
+                    *sum + smooth - std::mem::replace(&mut inputs[(self.frames % SMOOTHING as u64) as usize], smooth);
+                smooth = *sum / SMOOTHING as u64;
+            }
+            frame.swap_with_slice(
+                &mut self.delayed[(self.frames % LIMITER_DELAY as u64) as usize * channels..][..channels],
+            );
+            frame.iter_mut().for_each(|sample| *sample *= smooth as f32 / UNITY as f32);
+            self.frames += 1;
         }
     }
 }

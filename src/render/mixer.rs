@@ -83,6 +83,11 @@ impl Mixer {
 
     /// Starts a clip on a source with the next [`Self::publish`], over whatever else that plays.
     pub fn play(&mut self, source: SourceId, clip: Arc<Clip>, play: Play) -> Result<(), RenderError> {
+        self.play_at(0, source, clip, play)
+    }
+
+    /// Like [`Self::play`], but it waits for a frame, counted from the renderer's first, unless that has passed.
+    pub fn play_at(&mut self, frame: u64, source: SourceId, clip: Arc<Clip>, play: Play) -> Result<(), RenderError> {
         if !(-MAX_GAIN..=MAX_GAIN).contains(&play.gain) {
             return Err(RenderError::Gain(play.gain));
         }
@@ -101,7 +106,10 @@ impl Mixer {
         if slot.sent + slot.waiting.len() == MAX_OVERLAP {
             return Err(RenderError::TooMuchOverlap(source));
         }
-        slot.waiting.push(Playing::new(self.next_id, clip, play));
+        let mut playing = Playing::new(self.next_id, clip, play);
+        // Far more than a lifetime, and far from overflowing.
+        playing.due = frame.min(1 << 56) as i64;
+        slot.waiting.push(playing);
         (self.next_id, self.plays) = (self.next_id + 1, self.plays + 1);
         Ok(())
     }

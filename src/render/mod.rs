@@ -49,6 +49,7 @@ use std::sync::Arc;
 
 pub use hrtf::{Hrtf, HrtfError};
 pub use layout::{Layout, UnknownLayout};
+pub use limiter::LIMITER_DELAY;
 pub use mixer::Mixer;
 pub use renderer::Renderer;
 
@@ -74,7 +75,7 @@ pub const MAX_VOICES: usize = 65_536;
 pub struct Settings {
     /// The output's channels.
     pub layout: Layout,
-    /// Whether to keep the output under -1 dB of full scale.
+    /// Whether to keep the output under -1 dB of full scale, which delays it by [`LIMITER_DELAY`] frames.
     pub limiter: bool,
     /// The most sources that may play at once, up to [`MAX_VOICES`]. Memory is taken only for those that do.
     pub max_voices: usize,

@@ -73,7 +73,7 @@ impl Renderer {
             late,
             mix: bytemuck::zeroed_box(),
             decoder,
-            limiter: settings.limiter.then(Limiter::new),
+            limiter: settings.limiter.then(|| Limiter::new(layout.channels())),
             to_head: Quat::IDENTITY,
             now: 0,
             block: vec![0.0; BLOCK * layout.channels()],
@@ -143,7 +143,10 @@ impl Renderer {
             let Ok((_, event)) = self.events.pop() else { break };
             match event {
                 Event::Grow(voice) => self.voices.push(voice),
-                Event::Play(slot, play) => self.start(slot, play),
+                Event::Play(slot, play) => {
+                    let wait = (play.due - self.now).max(0);
+                    self.start(slot, play.later(wait));
+                }
                 Event::Resume { slot, from, id, clip } => {
                     let cut = self.present(from);
                     match self.voices[from].dry.0.iter().find(|play| play.id == id) {

@@ -1,6 +1,7 @@
 //! A whole scene, put together from its meshes.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use glam::{DAffine3, DVec3};
@@ -21,6 +22,10 @@ const TINY_LEVEL: f32 = 1.5;
 const TOWERING_LEVEL: f32 = 100.0;
 /// Metres, for the median triangle's longest edge. In levels that are in metres, it is about the size of furniture.
 const COARSE_EDGE: f32 = 8.0;
+/// Metres. A level of hundreds of triangles that are mostly longer than this, and that is as tall, is in smaller units.
+const VAST_EDGE: f32 = 40.0;
+/// Metres. A level too low to stand in, of triangles that are mostly shorter than this, is no mere ground plane.
+const FINE_EDGE: f32 = 0.5;
 /// That many triangles settle the median well enough for a hint.
 const EDGE_SAMPLES: usize = 10_000;
 
@@ -31,7 +36,7 @@ pub struct Scene {
     pub level: Level,
     /// The sources and the listener.
     pub script: Script,
-    /// The doors that move as the script plays.
+    /// In the file's order.
     pub doors: Vec<ScriptedDoor>,
     /// The meshes, then the boxes, then the doors, each in the file's order.
     pub parts: Vec<Part>,
@@ -39,6 +44,8 @@ pub struct Scene {
     pub mapped: Vec<MappedName>,
     /// Sentences for the user about what looks wrong, such as the units.
     pub hints: Vec<String>,
+    /// The file that it came from, and the meshes, sounds and tables that that names.
+    pub files: Vec<PathBuf>,
 }
 
 /// What a `[[mesh]]`, a `[[box]]` or a `[[door]]` became.
@@ -80,6 +87,7 @@ pub(super) struct Draft {
     pub instances: Vec<Instance>,
     /// A mesh with no triangles, in the world, for a scene file's own cells and portals.
     pub markers: Mesh,
+    pub files: Vec<PathBuf>,
     pub air: [f32; BANDS],
     pub script: Script,
 }
@@ -97,14 +105,12 @@ impl Draft {
         let (mut entry_of, mut doors) = (FxHashMap::default(), Vec::new());
         for Instance { name, kind, mesh, transform, materials, openness } in self.instances {
             let first = level.triangles.len();
-            if openness.as_ref().is_none_or(|openness| openness.keys().iter().any(|(_, key)| key.x < 1.0)) {
-                for new in level.place(&mesh, transform, &materials)?.mapped {
-                    let entry =
-                        *entry_of.entry((new.name.clone(), new.material, new.reason.clone())).or_insert(mapped.len());
-                    match mapped.get_mut(entry) {
-                        Some(known) => known.area += new.area,
-                        None => mapped.push(new),
-                    }
+            for new in level.place(&mesh, transform, &materials)?.mapped {
+                let entry =
+                    *entry_of.entry((new.name.clone(), new.material, new.reason.clone())).or_insert(mapped.len());
+                match mapped.get_mut(entry) {
+                    Some(known) => known.area += new.area,
+                    None => mapped.push(new),
                 }
             }
             if let Some(motion) = openness {
@@ -119,11 +125,7 @@ impl Draft {
                 let leaf = door.leaf(motion.position_at(0.0).x as f32);
                 level.triangles.extend(leaf.triangles);
                 level.material_of.extend(leaf.material_of);
-                doors.extend((motion.keys().len() > 1).then_some(ScriptedDoor {
-                    door,
-                    triangles: first..level.triangles.len(),
-                    motion,
-                }));
+                doors.push(ScriptedDoor { door, triangles: first..level.triangles.len(), motion });
             }
             parts.push(Part { name, kind, triangles: first..level.triangles.len() });
             hints.extend(mesh.hints.iter().cloned());
@@ -131,7 +133,7 @@ impl Draft {
         mapped.sort_by(|a, b| b.area.total_cmp(&a.area));
         hints.dedup();
         hints.extend(units_hint(&level));
-        Ok(Scene { level, script: self.script, doors, parts, mapped, hints })
+        Ok(Scene { level, script: self.script, doors, parts, mapped, hints, files: self.files })
     }
 
     /// The middle of the geometry, in whole metres, so that a level that is moved by whole metres keeps every bit.
@@ -163,9 +165,11 @@ fn units_hint(level: &Level) -> Option<String> {
     let mut edges: Vec<f32> = sample.map(|&[a, b, c]| a.distance(b).max(b.distance(c)).max(c.distance(a))).collect();
     edges.sort_by(f32::total_cmp);
     let (edge, size) = (*edges.get(edges.len() / 2)?, level.bounds().size());
-    let advice = if size.max_element() < TINY_LEVEL {
+    let advice = if size.max_element() < TINY_LEVEL || size.y < TINY_LEVEL && edge < FINE_EDGE && size.y > 0.0 {
         "which is too small to stand in. If it isn't in metres, give its scale"
-    } else if size.min_element() > TOWERING_LEVEL && edge > COARSE_EDGE {
+    } else if size.min_element() > TOWERING_LEVEL && edge > COARSE_EDGE
+        || edges.len() > 200 && size.y > VAST_EDGE && edge > VAST_EDGE
+    {
         "which is very large for its detail. If it isn't in metres, give its scale (0.01 for centimetres, 0.0254 for inches)"
     } else {
         return None;

@@ -74,7 +74,7 @@ fn span<'a>(points: impl Iterator<Item = &'a Vec3>, slide: Vec3) -> [f32; 2] {
         .fold([f32::MAX, f32::MIN], |[low, high], along| [low.min(along), high.max(along)])
 }
 
-/// A door that moves while a scene plays.
+/// A scene's door.
 #[derive(Clone, Debug)]
 pub struct ScriptedDoor {
     /// The door.
@@ -86,6 +86,10 @@ pub struct ScriptedDoor {
 }
 
 impl ScriptedDoor {
+    /// Whether it has keyframes.
+    pub fn moves(&self) -> bool {
+        self.motion.keys().len() > 1
+    }
     /// How open it is at a time, from 0 to 1.
     pub fn openness_at(&self, seconds: f64) -> f32 {
         self.motion.position_at(seconds).x as f32

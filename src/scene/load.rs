@@ -53,6 +53,7 @@ impl Scene {
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self, SceneError> {
         let mut scene = Self::read(path.as_ref(), options)?;
         scene.level.file = Some(path.as_ref().into());
+        scene.files.push(path.as_ref().into());
         Ok(scene)
     }
 
@@ -73,7 +74,13 @@ impl Scene {
             materials: Rc::new(options.material.clone().map_or_else(MaterialMap::default, MaterialMap::only)),
         };
         let air = Air::default().absorption();
-        let draft = Draft { instances: vec![instance], markers: Mesh::default(), air, script: Script::default() };
+        let draft = Draft {
+            instances: vec![instance],
+            markers: Mesh::default(),
+            files: Vec::new(),
+            air,
+            script: Script::default(),
+        };
         let scene = finish(draft, options).map_err(in_file)?;
         if scene.level.triangles.is_empty() { Err(in_file(Fault::NoTriangles)) } else { Ok(scene) }
     }

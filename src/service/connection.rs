@@ -71,7 +71,7 @@ impl Connection {
             let (tracer, options) = &mut *loader;
             let scene = Scene::load(&path, options).map_err(|error| error.to_string())?;
             scene.hints.iter().for_each(|hint| tracing::warn!("{hint}"));
-            Ok(Task::Level(Box::new(bake::acoustics(scene.level, tracer))))
+            Ok(Task::Level(Box::new(bake::acoustics(scene.level, tracer)), scene.doors))
         };
         Ok(tokio::task::spawn_blocking(load).await?)
     }
@@ -85,18 +85,20 @@ impl Connection {
 
 fn load_clip(id: u32, sound: Sound) -> Result<Task, String> {
     let clip = match sound {
-        Sound::File(path) => Clip::load(path).map_err(|error| error.to_string())?,
+        Sound::File(path) => Clip::load_both(path).map_err(|error| error.to_string())?,
         Sound::Samples { rate, samples } => {
-            Clip::from_rate(samples, rate).map_err(|error| format!("clip {id}: {error}"))?
+            Clip::both_from_rate(samples, rate).map_err(|error| format!("clip {id}: {error}"))?
         }
-        Sound::BuiltIn(name) => sound::synthesise(&name).ok_or_else(|| {
-            format!(
-                "no sound called {name:?} is built in; there are {}",
-                sound::synthesised_names().collect::<Vec<_>>().join(", ")
-            )
-        })?,
+        Sound::BuiltIn(name) => {
+            sound::synthesise(&name).map(Arc::new).map(|clip| [clip.clone(), clip]).ok_or_else(|| {
+                format!(
+                    "no sound called {name:?} is built in; there are {}",
+                    sound::synthesised_names().collect::<Vec<_>>().join(", ")
+                )
+            })?
+        }
     };
-    Ok(Task::Clip(id, Arc::new(clip)))
+    Ok(Task::Clip(id, clip))
 }
 
 async fn receive(stream: &mut (impl AsyncRead + Unpin), body: &mut Vec<u8>) -> io::Result<Request> {

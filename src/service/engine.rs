@@ -6,14 +6,15 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use glam::Quat;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::sync::oneshot;
 
+use super::doors::Doors;
 use crate::output::{Live, OutputError};
 use crate::protocol::{Change, Reply, Status};
 use crate::render::{Mixer, Play};
-use crate::scene::{Door, Material};
-use crate::simulation::{Acoustics, PartId, Simulation};
+use crate::scene::{Material, ScriptedDoor};
+use crate::simulation::{Acoustics, Simulation};
 use crate::snapshot::SourceId;
 use crate::sound::Clip;
 
@@ -31,8 +32,9 @@ pub enum Command {
 
 pub enum Task {
     Frame(Vec<Change>),
-    Level(Box<Acoustics>),
-    Clip(u32, Arc<Clip>),
+    Level(Box<Acoustics>, Vec<ScriptedDoor>),
+    /// To play once, and to loop.
+    Clip(u32, [Arc<Clip>; 2]),
     Door(u16, [f64; 3], Material),
     Status,
 }
@@ -43,18 +45,30 @@ pub struct Engine {
     output: Live,
     /// The connection that made each source and clip.
     owners: FxHashMap<SourceId, u64>,
-    clips: FxHashMap<u32, (u64, Arc<Clip>)>,
-    /// Each with how open it is.
-    doors: FxHashMap<u16, (Door, f32)>,
+    clips: FxHashMap<u32, (u64, [Arc<Clip>; 2])>,
+    /// Sources that go when they have finished playing.
+    released: FxHashSet<SourceId>,
+    doors: Doors,
     updates: u64,
     updating: Duration,
     segments: u64,
 }
 
 impl Engine {
-    pub fn new(simulation: Simulation, mixer: Mixer, output: Live) -> Self {
-        let (owners, clips, doors) = Default::default();
-        Self { simulation, mixer, output, owners, clips, doors, updates: 0, updating: Duration::ZERO, segments: 0 }
+    pub fn new(simulation: Simulation, doors: Doors, mixer: Mixer, output: Live) -> Self {
+        let (owners, clips, released) = Default::default();
+        Self {
+            simulation,
+            mixer,
+            output,
+            owners,
+            clips,
+            released,
+            doors,
+            updates: 0,
+            updating: Duration::ZERO,
+            segments: 0,
+        }
     }
 
     pub fn run(mut self, inbox: Receiver<Command>) -> Result<(), OutputError> {
@@ -64,7 +78,8 @@ impl Engine {
             match inbox.recv_timeout(due.saturating_duration_since(Instant::now())) {
                 Ok(Command::Do { connection, task, reply }) => {
                     changed |= matches!(task, Task::Frame(_));
-                    let _ = reply.send(self.perform(connection, task));
+                    let _ = reply
+                        .send(self.perform(connection, task).unwrap_or_else(|error| Reply::Failed(error.to_string())));
                 }
                 Ok(Command::Disconnected(connection)) => self.forget(connection),
                 Ok(Command::Quit) | Err(RecvTimeoutError::Disconnected) => return self.output.stop().map(drop),
@@ -82,35 +97,29 @@ impl Engine {
         if let Err(error) = self.mixer.publish(self.simulation.update()) {
             tracing::debug!("{error}");
         }
+        let finished: Vec<_> = self.released.iter().copied().filter(|&source| !self.mixer.is_playing(source)).collect();
+        finished.into_iter().for_each(|source| self.remove(source));
         self.updates += 1;
         self.segments += self.simulation.statistics().segments;
     }
 
-    fn perform(&mut self, connection: u64, task: Task) -> Reply {
+    fn perform(&mut self, connection: u64, task: Task) -> Result<Reply, Box<dyn Error>> {
         match task {
             Task::Frame(changes) => {
-                let errors = changes.into_iter().filter_map(|change| self.make(connection, change).err());
-                return errors.reduce(|first, _| first).map_or(Reply::Done, |error| Reply::Failed(error.to_string()));
+                changes.into_iter().map(|change| self.make(connection, change)).fold(Ok(()), Result::and)?
             }
-            Task::Level(acoustics) => {
+            Task::Level(acoustics, doors) => {
                 self.simulation.set_level(*acoustics);
-                self.doors.clear();
-            }
-            Task::Door(id, ..) if self.doors.contains_key(&id) => {
-                return Reply::Failed(format!("there is a door {id} already"));
+                self.doors = Doors::default();
+                self.doors = Doors::of_scene(&mut self.simulation, doors)?;
             }
             Task::Door(id, position, material) => {
-                match self.simulation.acoustics().door_at(position.into(), material) {
-                    Some(door) => drop(self.doors.insert(id, (door, 1.0))),
-                    None => {
-                        return Reply::Failed(format!("door {id}: no portal's middle is within 2 m of {position:?}"));
-                    }
-                }
+                self.doors.add(&self.simulation, connection, id, position.into(), material)?
             }
             Task::Clip(id, clip) => drop(self.clips.insert(id, (connection, clip))),
-            Task::Status => return Reply::Status(self.status()),
+            Task::Status => return Ok(Reply::Status(self.status())),
         }
-        Reply::Done
+        Ok(Reply::Done)
     }
 
     fn make(&mut self, connection: u64, change: Change) -> Result<(), Box<dyn Error>> {
@@ -129,6 +138,7 @@ impl Engine {
                     .set_source(SourceId(source), position.into())
                     .map_err(|error| format!("source {source}: {error}"))?;
                 self.owners.entry(SourceId(source)).or_insert(connection);
+                self.released.remove(&SourceId(source));
             }
             Change::TurnSource { source, orientation } => {
                 let turned = self.simulation.turn_source(known(source)?, Quat::from_array(orientation));
@@ -140,16 +150,14 @@ impl Engine {
             }
             Change::Play { source, clip, gain, looping } => {
                 let (_, clip) = self.clips.get(&clip).ok_or_else(|| no_clip(clip))?;
-                self.mixer.play(known(source)?, clip.clone(), Play { gain, looping, ..Play::default() })?;
+                self.mixer.play(
+                    known(source)?,
+                    clip[usize::from(looping)].clone(),
+                    Play { gain, looping, ..Play::default() },
+                )?;
             }
-            Change::Door { door: id, openness } => {
-                let (door, last) = self.doors.get_mut(&id).ok_or_else(|| format!("there is no door {id}"))?;
-                // Games send their whole state each frame, and analysing a door again isn't free.
-                if *last != openness {
-                    self.simulation.set_door(PartId(id.into()), door, openness)?;
-                    *last = openness;
-                }
-            }
+            Change::Door { door, openness } => self.doors.open(&mut self.simulation, door, openness)?,
+            Change::ReleaseSource { source } => drop(self.released.insert(known(source)?)),
             Change::Stop { source } => self.mixer.stop(known(source)?),
             Change::RemoveSource { source } => self.remove(known(source)?),
             Change::RemoveClip { clip } => drop(self.clips.remove(&clip).ok_or_else(|| no_clip(clip))?),
@@ -162,6 +170,7 @@ impl Engine {
         self.mixer.stop(source);
         self.simulation.remove_source(source);
         self.owners.remove(&source);
+        self.released.remove(&source);
     }
 
     fn forget(&mut self, connection: u64) {
@@ -169,6 +178,7 @@ impl Engine {
             self.owners.iter().filter(|&(_, &owner)| owner == connection).map(|(&source, _)| source).collect();
         sources.into_iter().for_each(|source| self.remove(source));
         self.clips.retain(|_, (owner, _)| *owner != connection);
+        self.doors.forget(&mut self.simulation, connection);
     }
 
     fn status(&self) -> Status {

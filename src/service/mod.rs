@@ -4,6 +4,7 @@
 //! output's renders the sound.
 
 mod connection;
+mod doors;
 mod engine;
 mod socket;
 
@@ -15,8 +16,8 @@ use tokio::sync::Semaphore;
 
 use crate::output::{Live, OutputError};
 use crate::render::Mixer;
-use crate::scene::LoadOptions;
-use crate::simulation::Simulation;
+use crate::scene::{LoadOptions, ScriptedDoor};
+use crate::simulation::{EditError, Simulation};
 use connection::Connection;
 use engine::{Command, Engine};
 pub use socket::Socket;
@@ -38,6 +39,9 @@ pub enum ServiceError {
     /// The sound or its recording failed.
     #[error(transparent)]
     Output(#[from] OutputError),
+    /// The level has too many doors.
+    #[error(transparent)]
+    Doors(#[from] EditError),
     /// The system refused a thread or a signal handler.
     #[error("the service can't run: {0}")]
     System(#[from] io::Error),
@@ -47,6 +51,8 @@ pub enum ServiceError {
 pub struct Service {
     /// With the level to start in.
     pub simulation: Simulation,
+    /// That level's doors.
+    pub doors: Vec<ScriptedDoor>,
     /// Feeds the renderer that `output` plays.
     pub mixer: Mixer,
     /// Where the sound goes.
@@ -60,12 +66,14 @@ pub struct Service {
 impl Service {
     /// Serves until `shutdown` is ready, then finishes the output.
     pub async fn run(self, mut socket: Socket, shutdown: impl Future<Output = ()>) -> Result<(), ServiceError> {
-        let Self { simulation, mixer, output, load, threads } = self;
+        let Self { mut simulation, doors, mixer, output, load, threads } = self;
+        let doors = doors::Doors::of_scene(&mut simulation, doors)?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
         let (commands, inbox) = mpsc::channel();
         let loader = Arc::new(tokio::sync::Mutex::new((simulation.tracer().fork(), load)));
-        let mut engine =
-            tokio::task::spawn_blocking(move || pool.install(|| Engine::new(simulation, mixer, output).run(inbox)));
+        let mut engine = tokio::task::spawn_blocking(move || {
+            pool.install(|| Engine::new(simulation, doors, mixer, output).run(inbox))
+        });
         let (places, mut connections) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), 0);
         tokio::pin!(shutdown);
         let ended = loop {

@@ -51,7 +51,7 @@ impl Acoustics {
             .cells
             .portals
             .iter()
-            .filter(|portal| distance(portal) < 2.0)
+            .filter(|portal| portal.narrows && distance(portal) < 2.0)
             .min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
         Some(Door::in_opening(self.level.origin, portal.centre, &portal.rim, material))
     }

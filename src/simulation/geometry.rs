@@ -9,7 +9,7 @@ use super::parts::{Geometry, PartId};
 use super::{Acoustics, Simulation};
 use crate::cache::Field;
 
-use crate::scene::{Door, Level};
+use crate::scene::{Door, Level, ScriptedDoor};
 use crate::trace::World;
 
 impl Simulation {
@@ -37,6 +37,20 @@ impl Simulation {
             return Err(EditError::Openness(id, openness));
         }
         self.set_part(id, Arc::new(door.leaf(openness)), DAffine3::IDENTITY)
+    }
+
+    /// Makes a scene's doors parts of their own, numbered from 0, so that they can move. Call it before any other change.
+    pub fn hang_doors(&mut self, doors: &[ScriptedDoor]) -> Result<(), EditError> {
+        if doors.is_empty() {
+            return Ok(());
+        }
+        let mut rest = Level::clone(&self.acoustics.level);
+        for door in doors.iter().rev() {
+            rest.triangles.drain(door.triangles.clone());
+            rest.material_of.drain(door.triangles.clone());
+        }
+        (0..).zip(doors).try_for_each(|(id, door)| self.set_door(PartId(id), &door.door, door.openness_at(0.0)))?;
+        self.set_part(PartId::LEVEL, rest.into(), DAffine3::IDENTITY)
     }
 
     /// Gives a part a new pose.

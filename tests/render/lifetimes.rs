@@ -183,9 +183,33 @@ fn the_limiter_leaves_quiet_sound_alone_and_keeps_a_loud_tone_pure() {
         mixer.publish(&only(dry(&[arrival(0, 0.0, 1.0, Vec3::X)]))).unwrap();
         take(&mut renderer, 48_000)
     };
-    assert!(play(0.88, true) == play(0.88, false));
+    assert!(play(0.88, true)[render::LIMITER_DELAY..] == play(0.88, false)[..48_000 - render::LIMITER_DELAY]);
     let loud = play(30.0, true);
     assert!(loud.iter().all(|sample| sample.abs() < 0.9) && outside(&loud[4800..], 50.0, 70.0) < -70.0);
+}
+
+#[test]
+fn a_swelling_tone_meets_the_limiter_without_a_click() {
+    let (mut mixer, mut renderer) = render::new(&Settings { layout: Layout::Omni, ..Settings::default() });
+    let swell = (0..48_000).map(|frame| f64::from(frame) / 12_000.0 * (f64::from(frame) * 0.026).sin());
+    mixer.play(SOURCE, Arc::new(Clip::new(swell.map(|sample| sample as f32).collect())), Play::default()).unwrap();
+    mixer.publish(&only(dry(&[arrival(0, 0.0, 1.0, Vec3::X)]))).unwrap();
+    let limited = take(&mut renderer, 47_000);
+    assert!(limited.iter().all(|sample| sample.abs() < 0.9) && outside(&limited, 0.0, 2000.0) < -80.0);
+}
+
+#[test]
+fn a_play_starts_on_the_frame_that_it_asks_for_even_across_a_jump() {
+    let (mut mixer, mut renderer) =
+        render::new(&Settings { layout: Layout::Omni, limiter: false, ..Settings::default() });
+    let mut snapshot = only(dry(&[arrival(0, 0.0, 1.0, Vec3::X)]));
+    mixer.play_at(1234, SOURCE, impulse(), Play::default()).unwrap();
+    mixer.publish(&snapshot).unwrap();
+    let mut samples = take(&mut renderer, 512);
+    snapshot.sources[0].epoch += 1;
+    mixer.publish(&snapshot).unwrap();
+    samples.extend(take(&mut renderer, 2000));
+    assert_eq!((samples[1234], samples.iter().sum::<f32>()), (1.0, 1.0));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Typed access to a scene file's values, with errors that name the line and the field.
 
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,8 @@ pub(super) type Result<T> = std::result::Result<T, SceneError>;
 pub(super) struct Text<'a> {
     pub path: &'a Path,
     pub text: &'a str,
+    /// The files that it has named so far.
+    pub linked: &'a RefCell<Vec<PathBuf>>,
 }
 
 impl Text<'_> {
@@ -83,7 +86,9 @@ impl<'a> Field<'a> {
         if written.contains(char::is_control) {
             return Err(self.error(r"has an escape such as \t or \n in it; write paths with /, or in single quotes"));
         }
-        Ok(input::beside(self.file.path, written))
+        let path = input::beside(self.file.path, written);
+        self.file.linked.borrow_mut().push(path.clone());
+        Ok(path)
     }
 
     pub fn boolean(&self) -> Result<bool> {

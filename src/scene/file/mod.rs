@@ -38,7 +38,7 @@ pub(super) struct Overrides<'a> {
 }
 
 pub(super) fn read(text: &str, path: &Path, overrides: Overrides) -> Result<Draft> {
-    let file = Text { path, text };
+    let file = Text { path, text, linked: &Default::default() };
     input::expect_to_need(text.len() * MEMORY_PER_BYTE).map_err(|fault| fault.in_file(path))?;
     let document = DeTable::parse(text).map_err(|error| syntax_error(file, &error))?;
     let document = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
@@ -63,6 +63,7 @@ pub(super) fn read(text: &str, path: &Path, overrides: Overrides) -> Result<Draf
         markers: geometry::markers(&root, frame)?,
         script: script::read(&root, frame.to_world())?,
         instances: geometry::instances(&root, frame, materials)?,
+        files: file.linked.take(),
     })
 }
 

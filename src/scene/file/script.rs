@@ -20,6 +20,9 @@ const ENDLESS_SOUND: f64 = 10.0;
 /// Seconds. Anything faster is a buzz, which is a loop's job.
 const SHORTEST_REPEAT: f64 = 0.01;
 
+/// Copies of a repeated sound at once. The renderer's limit is higher, to leave room for those still on their way.
+const MOST_OVERLAP: f64 = 32.0;
+
 pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
     let keys = ["name", "file", "sound", "gain", "loop", "start", "repeat", "position", "keyframes", "facing"];
     let keys = [&keys[..], &emission::KEYS].concat();
@@ -41,6 +44,14 @@ pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
             emission: emission::read(table, to_world, &mut patterns)?,
             clip: clip(table, looped, &mut clips)?,
         });
+        if let (Some(field), Some(Source { repeat: Some(repeat), clip, .. })) = (table.get("repeat"), sources.last())
+            && clip.seconds() > MOST_OVERLAP * repeat
+        {
+            let least = clip.seconds() / MOST_OVERLAP;
+            return Err(field.error(format_args!(
+                "would overlap this sound over {MOST_OVERLAP} times; it must be at least {least:.3}"
+            )));
+        }
     }
     let listener = root.maybe("listener", |field| {
         let table = field.table(&["position", "keyframes", "facing"])?;

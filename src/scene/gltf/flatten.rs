@@ -44,6 +44,10 @@ pub(super) fn flatten(document: &Document, buffers: &Buffers) -> Result<Mesh, Fa
             node.extensions.instancing.is_none()
                 && name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
         };
+        // What an exported overlay only shows.
+        if named("nextroom_") {
+            continue;
+        }
         let (is_cell, is_portal) = (named("cell_"), named("portal_"));
         let marker = |points| Marker { name: name.into(), points };
         let Some(mesh) = node.mesh.filter(|_| size > 0 && instance_count(document, node).is_ok_and(|count| count > 0))
