@@ -20,7 +20,8 @@ const LENGTH: usize = 1 << 20;
 
 /// A ramp on the left speaker, in which each sample tells its own frame.
 fn ramp() -> Renderer {
-    let (mut mixer, renderer) = render::new(&Settings { layout: Layout::Stereo, ..Settings::default() });
+    let (mut mixer, renderer) =
+        render::new(&Settings { limiter: false, layout: Layout::Stereo, ..Settings::default() });
     let clip = Clip::new((1..=LENGTH).map(|frame| frame as f32 / (2 * LENGTH) as f32).collect());
     mixer.play(SourceId(0), Arc::new(clip), Play { looping: true, ..Play::default() }).unwrap();
     let arrivals = vec![Arrival { path: 0, delay: Seconds(0.0), energy: Energy::ONE, direction: Vec3::NEG_X }];

@@ -16,7 +16,7 @@
 //! mixer.publish(&Snapshot { sources: vec![heard], ..Snapshot::default() })?;
 //! let mut samples = [0.0; 1000];
 //! renderer.process(&mut samples);
-//! assert_eq!(samples[480], 0.5);
+//! assert_eq!(samples[480 + render::LIMITER_DELAY], 0.5);
 //! # Ok::<(), render::RenderError>(())
 //! ```
 

@@ -82,7 +82,11 @@ impl Scene {
             script: Script::default(),
         };
         let scene = finish(draft, options).map_err(in_file)?;
-        if scene.level.triangles.is_empty() { Err(in_file(Fault::NoTriangles)) } else { Ok(scene) }
+        if scene.level.triangles.is_empty() && scene.level.placed_cells.is_empty() {
+            Err(in_file(Fault::NoTriangles))
+        } else {
+            Ok(scene)
+        }
     }
 
     /// Reads the text of a scene file. Errors name `path`, and the paths in the text are relative to it.
