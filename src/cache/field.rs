@@ -81,6 +81,8 @@ pub struct Field {
     bins: Vec<Envelope>,
     /// For the same: the sum of energy times heading, and of energy.
     headings: Vec<Vec4>,
+    /// Indices in those that are free.
+    spare: Vec<u32>,
     stops: Vec<Stop>,
     tallies: Vec<Tally>,
     /// The weight of the latest update, and of all together.
@@ -105,8 +107,10 @@ impl Field {
             Stop { first: links.start, end: links.end, next: links.start, region: *region, slot }
         };
         Self {
-            bins: Vec::new(),
+            // Room for all, so that it never has to be moved. Pages that aren't written to cost nothing.
+            bins: Vec::with_capacity(cache.measures.len()),
             headings: Vec::new(),
+            spare: Vec::new(),
             stops: cache.nodes.iter().map(stop).collect(),
             tallies: vec![Tally::default(); cache.regions.len()],
             weight: 1.0,
@@ -125,7 +129,7 @@ impl Field {
     /// which is infinite if it jumped.
     pub fn compose(&mut self, cache: &Cache, rays: &[Ray], hits: &[Hit], moved: f32, hops: usize) {
         let kept = (-moved / MEMORY).exp().min(MOST_KEPT);
-        if kept < 1e-3 || self.weight > 1e9 {
+        if kept < 1e-3 || self.weight > 1e22 {
             self.scale(if kept < 1e-3 { 0.0 } else { kept / self.weight });
             self.weight = 1.0;
         } else {
@@ -148,17 +152,16 @@ impl Field {
     }
 
     fn scale(&mut self, factor: f32) {
-        let (mut bins, mut headings) = (Vec::new(), Vec::new());
         for stop in self.stops.iter_mut().filter(|stop| stop.slot < BUCKET) {
-            let slot = std::mem::replace(&mut stop.slot, UNREACHED) as usize;
-            // What has faded away is dropped, so that memory follows the listener.
+            let slot = stop.slot as usize;
+            // What has faded away gives up its bins, so that memory follows the listener.
             if self.headings[slot].w * factor > 1e-14 {
-                stop.slot = bins.len() as u32;
-                bins.push(self.bins[slot].map(|bin| bin * factor));
-                headings.push(self.headings[slot] * factor);
+                self.bins[slot].iter_mut().for_each(|bin| *bin *= factor);
+                self.headings[slot] *= factor;
+            } else {
+                self.spare.push(std::mem::replace(&mut stop.slot, UNREACHED));
             }
         }
-        (self.bins, self.headings) = (bins, headings);
         self.tallies.iter_mut().for_each(|tally| tally.flux *= factor);
         self.total *= factor;
     }
@@ -195,9 +198,14 @@ impl Field {
                 walker.score = (((a + e) + (c + g)) + ((b + f) + (d + h))) * (1.0 / BANDS as f32);
                 let stop = &mut self.stops[walker.node as usize];
                 if stop.slot == UNREACHED {
-                    stop.slot = self.bins.len() as u32;
-                    self.bins.push(Envelope::default());
-                    self.headings.push(Vec4::ZERO);
+                    stop.slot = self.spare.pop().unwrap_or(self.bins.len() as u32);
+                    let slot = stop.slot as usize;
+                    if slot == self.bins.len() {
+                        self.bins.push(Envelope::default());
+                        self.headings.push(Vec4::ZERO);
+                    } else {
+                        (self.bins[slot], self.headings[slot]) = Default::default();
+                    }
                 }
                 (walker.region, walker.slot) = (stop.region, stop.slot);
                 if let Some(bins) = self.bins.get(stop.slot as usize) {
