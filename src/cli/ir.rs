@@ -78,7 +78,10 @@ impl Ir {
         let scene = self.reading.load(&self.level)?;
         distinct(&scene, self.plot.iter().chain([&self.output]))?;
         check_listener(&scene.level, self.listener);
-        let mut file = WavWriter::create(&self.output, each * self.sources.len())?;
+        let mut file = match self.sources.len() {
+            1 => WavWriter::for_layout(&self.output, settings.layout),
+            count => WavWriter::create(&self.output, each * count),
+        }?;
         file.check_room(frames as u64).map_err(|error| format!("--seconds: {error}"))?;
         let mut simulation = self.tracing.simulation(scene.level)?;
 

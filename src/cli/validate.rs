@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use super::ir::title;
-use super::options::{Reading, Tracing, distinct, picture, point, positive};
+use super::options::{Reading, Tracing, check_listener, distinct, picture, point, positive};
 
 /// The brute force's memory grows with both: at the most of each it takes 330 MB.
 const MOST_SOURCES: usize = 64;
@@ -70,12 +70,16 @@ impl Validate {
         distinct(&scene, &self.plot)?;
         let mut simulation = self.tracing.simulation(scene.level)?;
         let listener = self.listener.unwrap_or_else(|| busiest_place(simulation.acoustics()));
+        check_listener(&simulation.acoustics().level, listener);
         simulation.place(listener, &[]).map_err(|error| format!("--listener: {error}"))?;
         simulation.place(listener, &self.sources).map_err(|error| format!("--source: {error}"))?;
         let sources = match self.sources[..] {
             [] => spread_sources(simulation.acoustics(), listener, self.places.into()),
             _ => self.sources.clone(),
         };
+        if self.sources.is_empty() && sources.iter().all(|source| source.distance(listener) < 0.1) {
+            return Err(format!("--listener: there is nowhere to stand round {listener:.1}; give --source").into());
+        }
         if let Some(speed) = self.speed {
             return self.print(&Running::measure(&mut simulation, listener, &sources, speed as f32, self.updates)?);
         }

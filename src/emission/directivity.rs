@@ -9,6 +9,9 @@ use super::{EmissionError, within};
 use crate::geometry::sampling::any_direction;
 use crate::units::{BANDS, Energy};
 
+/// Degrees. A narrower beam would often hold none of a source's rays, and feed the room nothing.
+const NARROWEST_CONE: f32 = 10.0;
+
 /// Decibels that a pattern's levels may be.
 pub const LEVELS: RangeInclusive<f32> = -120.0..=40.0;
 /// What a cardioid's power may be. The largest is 6 dB down at 24° from its axis.
@@ -39,7 +42,7 @@ pub enum Directivity {
     Cone {
         /// Degrees from side to side.
         inner: f32,
-        /// Degrees from side to side, from `inner` to 360.
+        /// Degrees from side to side, from `inner` to 360, and at least 10.
         outer: f32,
         /// Decibels.
         outside: [f32; BANDS],
@@ -62,7 +65,7 @@ impl Directivity {
                 within("cardioid's weight", weight, 0.0..=1.0).and(within("cardioid's power", power, POWERS))
             }
             Self::Cone { inner, outer, outside } => within("cone's inner angle", &[*inner], 0.0..=360.0)
-                .and(within("cone's outer angle", &[*outer], *inner..=360.0))
+                .and(within("cone's outer angle", &[*outer], inner.max(NARROWEST_CONE)..=360.0))
                 .and(within("level outside the cone", outside, LEVELS)),
             Self::Samples(levels) => within("level of a directivity sample", levels.as_flattened(), LEVELS),
         }

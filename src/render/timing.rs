@@ -13,6 +13,9 @@ use crate::units::{SAMPLE_RATE, Seconds};
 /// true Doppler shift do the gaps stay true by themselves.
 const SLACK: f32 = 480.0;
 
+/// Frames in an update that a scaled delay may change by. A tap can glide no faster, so the pitch goes no farther.
+const STEEPEST: f32 = 300.0;
+
 /// A path whose delay doesn't follow the true one.
 #[derive(Clone, Copy)]
 struct Held {
@@ -71,7 +74,8 @@ impl Timing {
         let excess = |arrival: &Arrival| {
             let old = self.before.iter().find(|old| old.path == arrival.path)?;
             let change = frames(arrival.delay) - old.true_delay;
-            (change.abs() < LONGEST_GLIDE).then_some((old, (doppler - 1.0) * change))
+            let most = change.abs().max(STEEPEST);
+            (change.abs() < LONGEST_GLIDE).then_some((old, (doppler * change).clamp(-most, most) - change))
         };
         let gliding = arrivals.clone().filter_map(|arrival| Some((arrival.energy.mean(), excess(arrival)?.1)));
         let common = gliding.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, excess)| excess);
