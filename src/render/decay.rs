@@ -20,7 +20,8 @@ const LATEST_START: usize = 24;
 const FLOOR: f32 = 1e-3;
 /// The envelope has ended once less than this share is still to come.
 const END_SHARE: f32 = 1e-4;
-/// A rung is used only if the one below it decays in less than this many times the envelope's length.
+/// A rung is used only if the one below it decays in less than this many times the envelope's length. Longer
+/// ones would be set against each other to make a short envelope, and swell up after it.
 const REACH: f32 = 2.2;
 /// Bins are compared for this many past the end (eight times as long), so that no tail is left over.
 const BINS_PAST_END: usize = 10;
@@ -55,7 +56,7 @@ pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
     Tables {
         amplitudes: (0..=LATEST_START).map(starting_at).collect(),
         overlaps: rates.map(|a| rates.map(|b| 2.0 * (a * b).sqrt() / (a + b))),
-        needed_from: std::array::from_fn(|rung| if rung < 3 { 0.0 } else { decay_time(rung - 1) / REACH }),
+        needed_from: std::array::from_fn(|rung| if rung == 0 { 0.0 } else { decay_time(rung - 1) / REACH }),
     }
 });
 

@@ -66,6 +66,22 @@ fn single_and_double_slopes_keep_their_level_decay_and_clarity() {
 }
 
 #[test]
+fn a_short_burst_does_not_swell_up_again() {
+    let mut envelope = Envelope::default();
+    for (bin, energy) in envelope.iter_mut().zip([1.0, 0.05, 2e-3, 3e-4]) {
+        *bin = Energy::splat(energy);
+    }
+    let mut heard = dry(&[]);
+    heard.reverberation.envelope = envelope;
+    let (mut mixer, mut renderer) = rig(Layout::Omni);
+    mixer.play(SOURCE, impulse(), nextroom::render::Play::default()).unwrap();
+    mixer.publish(&only(heard)).unwrap();
+    let spans: Vec<f32> =
+        take(&mut renderer, 14_400).chunks(1440).map(|span| span.iter().map(|s| s * s).sum()).collect();
+    assert!(spans[0] > 0.5 && spans[4..].iter().sum::<f32>() < 1e-5, "{spans:?}");
+}
+
+#[test]
 fn sound_builds_up_through_several_rooms() {
     let cases = [(0.3, 1), (0.3, 3), (0.7, 1), (0.7, 2), (0.7, 4), (2.0, 1), (2.0, 3)];
     let holds = |(time, rooms): (f64, usize)| {
