@@ -7,8 +7,6 @@ pub mod save;
 
 mod canvas;
 
-mod shared;
-
 pub mod geometry;
 
 pub mod emission;

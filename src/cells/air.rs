@@ -19,14 +19,12 @@ use crate::scene::Level;
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Border {
     neighbours: [Option<u32>; 6],
-    #[serde(with = "crate::shared")]
     joints: Arc<[Joint]>,
 }
 
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Air {
     pub layout: Layout,
-    #[serde(with = "crate::shared")]
     pub blocks: Vec<Arc<Block>>,
     borders: Vec<Border>,
     /// For each block, the number that its first piece has among them all.

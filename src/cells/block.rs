@@ -68,7 +68,6 @@ pub(super) struct Block {
     /// Between its own pieces.
     pub joints: Vec<Joint>,
     /// Those in it or its halo.
-    #[serde(with = "crate::shared")]
     pub gates: Vec<Arc<Gate>>,
 }
 

@@ -58,9 +58,7 @@ pub(super) struct Gate {
 /// Every gate found, and those chosen from them so that none overlap.
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Gates {
-    #[serde(with = "crate::shared")]
     found: FxHashMap<IVec3, Vec<Arc<Gate>>>,
-    #[serde(with = "crate::shared")]
     pub chosen: Vec<Arc<Gate>>,
     /// Indices into `chosen`.
     by_bin: FxHashMap<IVec3, Vec<u32>>,

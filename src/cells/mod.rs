@@ -50,11 +50,8 @@ pub struct Cells {
     /// For each piece of air.
     cell_of: Vec<Option<u32>>,
     extent: Bounds,
-    #[serde(with = "crate::shared")]
     air: Arc<Air>,
-    #[serde(with = "crate::shared")]
     gates: Arc<Gates>,
-    #[serde(with = "crate::shared")]
     seams: Arc<Seams>,
     /// What the blocks were made for, besides the triangles.
     basis: (DVec3, Vec<PlacedCell>),

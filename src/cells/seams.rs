@@ -40,7 +40,7 @@ type Fitted = (Fan, bool);
 
 /// The portals of each seam, by a hash of what they were fitted from.
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
-pub(super) struct Seams(#[serde(with = "crate::shared")] FxHashMap<u64, Arc<[Fitted]>>);
+pub(super) struct Seams(FxHashMap<u64, Arc<[Fitted]>>);
 
 impl Seams {
     /// Also returns each portal with its cells, and whether it narrows.
