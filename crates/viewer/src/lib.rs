@@ -1,0 +1,1 @@
+//! Nextroom's debug window.
