@@ -69,10 +69,10 @@ fn play(options: Options) -> Result<(), Box<dyn Error>> {
     let mut launch = Launch { program: options.service.unwrap_or(built), ..Launch::default() };
     launch.options.extend(options.wav.into_iter().flat_map(|wav| ["--wav".into(), wav.into()]));
     let mut audio = Client::launch(&launch)?;
-    audio.load_level(&options.level)?;
+    audio.load_level(&options.level).wait()?;
     let sounds: Vec<_> = nextroom::sound::synthesised_names().collect();
     for (clip, name) in (0..).zip(&sounds) {
-        audio.load_clip(clip, Sound::BuiltIn(name.to_string()))?;
+        audio.load_clip(clip, Sound::BuiltIn(name.to_string())).wait()?;
     }
 
     let (start, mut slowest) = (Instant::now(), Duration::ZERO);
@@ -89,12 +89,12 @@ fn play(options: Options) -> Result<(), Box<dyn Error>> {
                 audio.play(source, source % sounds.len() as u32, 0.2, true);
             }
         }
-        audio.commit()?;
+        audio.commit();
         slowest = slowest.max(sending.elapsed());
         std::thread::sleep((FRAME * (frame + 1)).saturating_sub(start.elapsed()));
     }
 
-    let status = audio.status()?;
+    let status = audio.status().wait()?;
     audio.close()?;
     println!("{status:#?}\nthe slowest frame took {slowest:.1?} to send");
     if status.underruns == 0 { Ok(()) } else { Err("the sound had gaps".into()) }

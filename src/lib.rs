@@ -1,7 +1,7 @@
 //! Real-time sound propagation for games.
 
 mod memory;
-pub mod units;
+pub use nextroom_client::{protocol, units};
 
 pub mod save;
 
@@ -35,11 +35,9 @@ pub mod drive;
 
 pub mod measure;
 
-pub mod protocol;
-
 pub mod service;
 
-pub mod client;
+pub use nextroom_client as client;
 
 pub mod render;
 

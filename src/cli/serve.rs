@@ -27,6 +27,10 @@ pub struct Serve {
     /// Ends when standard input closes, as it does when the game that started it ends
     #[arg(long)]
     exit_with_stdin: bool,
+    #[arg(long, hide = true)]
+    scratch: Option<PathBuf>,
+    #[arg(long, hide = true, default_value_t)]
+    restarts: u32,
     #[command(flatten)]
     tracing: Tracing,
     #[command(flatten)]
@@ -40,8 +44,8 @@ impl Serve {
         let (settings, scene) =
             (self.listening.settings()?, self.level.as_ref().map(|path| self.reading.load(path)).transpose()?);
         scene.iter().try_for_each(|scene| distinct(scene, &self.wav))?;
-        let (level, doors) = scene.map(|scene| (scene.level, scene.doors)).unwrap_or_default();
-        let simulation = self.tracing.simulation(level)?;
+        let mut scene = scene.unwrap_or_default();
+        let simulation = self.tracing.simulation(std::mem::take(&mut scene.level))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
             let shutdown = shutdown(self.exit_with_stdin)?;
@@ -65,7 +69,7 @@ impl Serve {
             tracing::info!("listening on {}; playing to {}", self.socket.display(), output.description());
             // The game needs the other cores.
             let threads = threads.unwrap_or((rayon::current_num_threads() / 2).clamp(1, 4));
-            Ok(Service { simulation, doors, mixer, output, load: self.reading.options(), threads }
+            Ok(Service { simulation, scene, mixer, output, load: self.reading.options(), threads }
                 .run(socket, shutdown)
                 .await?)
         });

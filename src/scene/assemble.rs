@@ -30,7 +30,7 @@ const FINE_EDGE: f32 = 0.5;
 const EDGE_SAMPLES: usize = 10_000;
 
 /// A level, and what happens in it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Scene {
     /// The geometry, counted from an origin near its middle, with the cells and portals that a designer drew.
     pub level: Level,

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use glam::DAffine3;
+
 use super::air::Air;
 use super::assemble::{Draft, Instance, PartKind, Scene};
 use super::error::{Fault, SceneError, invalid};
@@ -65,13 +67,35 @@ impl Scene {
             return Self::parse(&text, path, options);
         }
         options.check().map_err(in_file)?;
+        let (name, transform) = (
+            path.file_name().unwrap_or_default().to_string_lossy(),
+            options.up.unwrap_or_default().to_world(options.scale),
+        );
+        let scene =
+            Self::of_mesh(&name, Mesh::load(path)?, transform, MaterialMap::default(), options).map_err(in_file)?;
+        if scene.level.triangles.is_empty() && scene.level.placed_cells.is_empty() {
+            Err(in_file(Fault::NoTriangles))
+        } else {
+            Ok(scene)
+        }
+    }
+
+    /// A scene of one mesh. `transform` stands in for the options' scale and axis.
+    pub fn of_mesh(
+        name: &str,
+        mesh: Mesh,
+        transform: DAffine3,
+        materials: MaterialMap,
+        options: &LoadOptions,
+    ) -> Result<Self, Fault> {
+        let materials = Rc::new(options.material.clone().map_or(materials, MaterialMap::only));
         let instance = Instance {
-            name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+            name: name.into(),
             kind: PartKind::Mesh,
             openness: None,
-            mesh: Rc::new(Mesh::load(path)?),
-            transform: options.up.unwrap_or_default().to_world(options.scale),
-            materials: Rc::new(options.material.clone().map_or_else(MaterialMap::default, MaterialMap::only)),
+            mesh: Rc::new(mesh),
+            transform,
+            materials,
         };
         let air = Air::default().absorption();
         let draft = Draft {
@@ -81,12 +105,7 @@ impl Scene {
             air,
             script: Script::default(),
         };
-        let scene = finish(draft, options).map_err(in_file)?;
-        if scene.level.triangles.is_empty() && scene.level.placed_cells.is_empty() {
-            Err(in_file(Fault::NoTriangles))
-        } else {
-            Ok(scene)
-        }
+        finish(draft, options)
     }
 
     /// Reads the text of a scene file. Errors name `path`, and the paths in the text are relative to it.

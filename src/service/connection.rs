@@ -1,118 +1,117 @@
-//! One game's connection: reads its requests, and does the slow ones away from the engine's thread.
+//! One connection: hands its requests to the engine no faster than that takes them, and sends the replies.
 
 use std::io;
-use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 
-use super::engine::{Command, Task};
-use crate::bake;
-use crate::protocol::{self, Reply, Request, Sound, VERSION};
-use crate::scene::{LoadOptions, Material, Scene};
-use crate::sound::{self, Clip};
-use crate::trace::Tracer;
+use super::engine::Remote;
+use super::games::Outbox;
+use crate::protocol::{GameId, LONGEST_MESSAGE, Reply, Request, Stream, VERSION, Wire};
 
-pub struct Connection {
-    pub id: u64,
-    pub engine: mpsc::Sender<Command>,
-    /// One level is loaded at a time.
-    pub loader: Arc<Mutex<(Tracer, LoadOptions)>>,
+/// How long a client may take to say Hello, or to take the reason that it is cut off.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Bytes of replies that may wait for a client before it is cut off: the longest message, and some.
+const MOST_UNSENT: usize = LONGEST_MESSAGE + (16 << 20);
+/// Bytes of frames that the engine holds for one connection, and the least that a frame counts as. They are few, so
+/// that a flood from one doesn't delay the others.
+const FRAMES: [usize; 2] = [1 << 20, 16 << 10];
+/// The same for questions.
+const QUESTIONS: [usize; 2] = [2 * LONGEST_MESSAGE, 64 << 10];
+
+pub async fn serve(game: GameId, stream: Box<dyn Stream>, engine: Remote) {
+    tracing::debug!(game, "connected");
+    let mut wire = Wire::new(stream);
+    let ended = converse(game, &mut wire, &engine).await;
+    engine.call(move |engine| engine.disconnect(game));
+    match ended {
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            tracing::warn!("closed connection {game}: {error}");
+            if wire.unsent() < MOST_UNSENT && wire.push(&Reply::Closing(error.to_string())).is_ok() {
+                let _ = timeout(PATIENCE, wire.flush()).await;
+            }
+        }
+        _ => tracing::debug!(game, "disconnected"),
+    }
 }
 
-impl Connection {
-    pub async fn serve(self, mut stream: impl AsyncRead + AsyncWrite + Unpin) {
-        tracing::debug!(self.id, "connected");
-        match self.converse(&mut stream).await {
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                tracing::warn!("closed connection {}: {error}", self.id);
-                let _ = send(&mut stream, &Reply::Failed(error.to_string())).await;
-            }
-            _ => tracing::debug!(self.id, "disconnected"),
-        }
-        let _ = self.engine.send(Command::Disconnected(self.id));
-    }
+fn refuse<T>(why: impl Into<String>) -> io::Result<T> {
+    Err(io::Error::new(io::ErrorKind::InvalidData, why.into()))
+}
 
-    async fn converse(&self, stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> io::Result<()> {
-        let mut body = Vec::new();
-        let refuse = |why: String| Err(io::Error::new(io::ErrorKind::InvalidData, why));
-        match receive(stream, &mut body).await? {
-            Request::Hello { version: VERSION } => send(stream, &Reply::Done).await?,
-            Request::Hello { version } => {
+async fn converse(game: GameId, wire: &mut Wire, engine: &Remote) -> io::Result<()> {
+    timeout(PATIENCE, greet(wire)).await.or_else(|_| refuse(format!("no Hello came within {PATIENCE:?}")))??;
+    wire.push(&Reply::Welcome { game })?;
+    let ((sender, mut replies), behind) = (unbounded_channel(), Arc::new(AtomicBool::new(false)));
+    let outbox = Outbox { replies: sender, behind: behind.clone() };
+    engine.call(move |engine| engine.connect(game, Some(outbox)));
+
+    let [frames, questions] =
+        [FRAMES, QUESTIONS].map(|[most, least]| Room { free: Semaphore::new(most).into(), most, least });
+    let mut next = None;
+    loop {
+        if next.is_none() {
+            next = wire.pop::<Request>()?;
+        }
+        let room = match &next {
+            Some((Request::Hello { .. }, _)) => return refuse("Hello was said already"),
+            Some((Request::Ask { .. }, bytes)) => Some(questions.take(*bytes)),
+            Some((_, bytes)) => Some(frames.take(*bytes)),
+            None => None,
+        };
+        behind.store(wire.unsent() > 0, Relaxed);
+        tokio::select! {
+            exchanged = wire.exchange(next.is_none()) => exchanged?,
+            Some(room) = async { room?.await } => {
+                if let Some((request, _)) = next.take() {
+                    engine.call(move |engine| engine.receive(game, request, Some(room)));
+                }
+            }
+            passed = pass_on(&mut replies) => push(wire, passed?)?,
+        }
+    }
+}
+
+async fn greet(wire: &mut Wire) -> io::Result<()> {
+    loop {
+        match wire.pop()? {
+            Some((Request::Hello { version: VERSION }, _)) => return Ok(()),
+            Some((Request::Hello { version }, _)) => {
                 return refuse(format!("the client speaks version {version}, and the service {VERSION}"));
             }
-            _ => return refuse("the first message must be Hello".into()),
+            Some(_) => return refuse("the first message must be Hello"),
+            None => wire.exchange(true).await?,
         }
-        loop {
-            let task = match receive(stream, &mut body).await? {
-                Request::Hello { .. } => Err("Hello was said already".into()),
-                Request::Frame(changes) => Ok(Task::Frame(changes)),
-                Request::Status => Ok(Task::Status),
-                Request::AddDoor { door, position, material } => Material::named(&material)
-                    .map(|material| Task::Door(door, position, material))
-                    .map_err(|error| error.to_string()),
-                Request::LoadLevel(path) => self.load_level(path).await?,
-                Request::LoadClip { clip, sound } => {
-                    tokio::task::spawn_blocking(move || load_clip(clip, sound)).await?
-                }
-            };
-            let reply = match task {
-                Ok(task) => self.ask(task).await?,
-                Err(why) => Reply::Failed(why),
-            };
-            send(stream, &reply).await?;
-        }
-    }
-
-    async fn load_level(&self, path: PathBuf) -> io::Result<Result<Task, String>> {
-        let mut loader = self.loader.clone().lock_owned().await;
-        let load = move || {
-            let (tracer, options) = &mut *loader;
-            let scene = Scene::load(&path, options).map_err(|error| error.to_string())?;
-            scene.hints.iter().for_each(|hint| tracing::warn!("{hint}"));
-            Ok(Task::Level(Box::new(bake::acoustics(scene.level, tracer)), scene.doors))
-        };
-        Ok(tokio::task::spawn_blocking(load).await?)
-    }
-
-    async fn ask(&self, task: Task) -> io::Result<Reply> {
-        let (reply, answer) = oneshot::channel();
-        let _ = self.engine.send(Command::Do { connection: self.id, task, reply });
-        answer.await.map_err(io::Error::other)
     }
 }
 
-fn load_clip(id: u32, sound: Sound) -> Result<Task, String> {
-    let clip = match sound {
-        Sound::File(path) => Clip::load_both(path).map_err(|error| error.to_string())?,
-        Sound::Samples { rate, samples } => {
-            Clip::both_from_rate(samples, rate).map_err(|error| format!("clip {id}: {error}"))?
-        }
-        Sound::BuiltIn(name) => {
-            sound::synthesise(&name).map(Arc::new).map(|clip| [clip.clone(), clip]).ok_or_else(|| {
-                format!(
-                    "no sound called {name:?} is built in; there are {}",
-                    sound::synthesised_names().collect::<Vec<_>>().join(", ")
-                )
-            })?
-        }
-    };
-    Ok(Task::Clip(id, clip))
+async fn pass_on(replies: &mut UnboundedReceiver<Reply>) -> io::Result<Reply> {
+    replies.recv().await.ok_or_else(|| io::Error::other("the engine has ended"))
 }
 
-async fn receive(stream: &mut (impl AsyncRead + Unpin), body: &mut Vec<u8>) -> io::Result<Request> {
-    let mut header = [0; 4];
-    stream.read_exact(&mut header).await?;
-    let length = protocol::length(header)?;
-    // Memory grows with what arrives, not with what the header claims.
-    body.clear();
-    if stream.take(length as u64).read_to_end(body).await? < length {
-        return Err(io::ErrorKind::UnexpectedEof.into());
+fn push(wire: &mut Wire, reply: Reply) -> io::Result<()> {
+    match (wire.push(&reply), reply) {
+        (Err(error), Reply::Answer { ticket, .. }) => {
+            wire.push(&Reply::Answer { ticket, answer: Err(error.to_string()) })
+        }
+        _ if wire.unsent() > MOST_UNSENT => refuse(format!("{MOST_UNSENT} bytes of replies are unread")),
+        (pushed, _) => pushed,
     }
-    protocol::decode(body)
 }
 
-async fn send(stream: &mut (impl AsyncWrite + Unpin), reply: &Reply) -> io::Result<()> {
-    stream.write_all(&protocol::encode(reply)?).await
+/// Bytes that the engine may hold of one kind of request.
+struct Room {
+    free: Arc<Semaphore>,
+    most: usize,
+    least: usize,
+}
+
+impl Room {
+    async fn take(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.free.clone().acquire_many_owned(bytes.clamp(self.least, self.most) as u32).await.ok()
+    }
 }

@@ -1,198 +1,223 @@
-//! The thread that owns the world: it makes the games' changes, and updates in step with their frames.
+//! The world that games share, and the way from each message to the feature that handles it.
+//!
+//! A feature has a file of its own, with its state and three methods: one for its changes, one for its questions, and
+//! one for [`Notice`]s. All run on the engine's thread, so whatever is slow goes through [`Response::later`].
 
 use std::error::Error;
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, Receiver, Sender};
 
-use glam::Quat;
-use rustc_hash::{FxHashMap, FxHashSet};
-use tokio::sync::oneshot;
-
-use super::doors::Doors;
-use crate::output::{Live, OutputError};
-use crate::protocol::{Change, Reply, Status};
-use crate::render::{Mixer, Play};
-use crate::scene::{Material, ScriptedDoor};
-use crate::simulation::{Acoustics, Simulation};
+use super::design::Design;
+use super::games::Games;
+use super::geometry::{Geometry, Loader};
+use super::hearing::Hearing;
+use super::pace::Pace;
+use super::playback::Playback;
+use super::sources::Sources;
+use super::watch::Watch;
+use crate::output::Live;
+use crate::protocol::{Answer, Change, GameId, Mapping, Question, Status};
+use crate::render::Mixer;
+use crate::scene::{LoadOptions, Scene};
+use crate::simulation::{EditError, Simulation};
 use crate::snapshot::SourceId;
-use crate::sound::Clip;
 
-/// An update starts when a frame comes, so that motion doesn't beat against a second clock; but no sooner
-/// than this after the last...
-const SOONEST: Duration = Duration::from_millis(13);
-/// ...and no later than this, so that a 30 Hz game's frames each get one.
-const LATEST: Duration = Duration::from_millis(40);
+/// The error's text goes to the game.
+pub type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+/// Something for the engine's thread to do.
+pub type Call<T = ()> = Box<dyn FnOnce(&mut Engine) -> T + Send>;
 
-pub enum Command {
-    Do { connection: u64, task: Task, reply: oneshot::Sender<Reply> },
-    Disconnected(u64),
-    Quit,
+/// Who makes a change or asks a question.
+#[derive(Clone, Copy, Debug)]
+pub struct Caller {
+    /// The connection. Events go to this.
+    pub game: GameId,
+    /// The connection whose numbers are meant: the same, unless it acts for another.
+    pub owner: GameId,
+    /// Every place, direction and length goes through this, in and out.
+    pub space: Mapping,
 }
 
-pub enum Task {
-    Frame(Vec<Change>),
-    Level(Box<Acoustics>, Vec<ScriptedDoor>),
-    /// To play once, and to loop.
-    Clip(u32, [Arc<Clip>; 2]),
-    Door(u16, [f64; 3], Material),
-    Status,
+/// What every feature is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// The simulation is about to update.
+    BeforeUpdate,
+    /// It has, and the mixer has the snapshot.
+    Updated,
+    /// Four times a second, also while the engine is idle and makes no updates.
+    Tick,
+    /// [`Engine::scene`] and the simulation's level are new.
+    LevelLoaded,
+    /// A source is about to go.
+    SourceRemoved(SourceId),
+    /// A connection has gone, and its sources with it.
+    Disconnected(GameId),
+}
+
+/// To a question.
+pub enum Response {
+    Now(Answer),
+    Later(Box<dyn FnOnce() -> Outcome<Call<Outcome<Answer>>> + Send>),
+}
+
+impl Response {
+    /// Does `work` on another thread, then `finish` on the engine's, unless the game has gone by then.
+    pub fn later<T: Send + 'static>(
+        work: impl FnOnce() -> Outcome<T> + Send + 'static,
+        finish: impl FnOnce(&mut Engine, T) -> Outcome<Answer> + Send + 'static,
+    ) -> Self {
+        Self::Later(Box::new(|| {
+            let made = work()?;
+            Ok(Box::new(|engine: &mut Engine| finish(engine, made)) as Call<_>)
+        }))
+    }
+}
+
+/// Reaches the engine from any thread.
+#[derive(Clone)]
+pub struct Remote(Sender<Call>);
+
+impl Remote {
+    pub fn new() -> (Self, Receiver<Call>) {
+        let (calls, inbox) = mpsc::channel();
+        (Self(calls), inbox)
+    }
+
+    /// It is dropped if the engine has ended.
+    pub fn call(&self, call: impl FnOnce(&mut Engine) + Send + 'static) {
+        let _ = self.0.send(Box::new(call));
+    }
 }
 
 pub struct Engine {
-    simulation: Simulation,
-    mixer: Mixer,
-    output: Live,
-    /// The connection that made each source and clip.
-    owners: FxHashMap<SourceId, u64>,
-    clips: FxHashMap<u32, (u64, [Arc<Clip>; 2])>,
-    /// Sources that go when they have finished playing.
-    released: FxHashSet<SourceId>,
-    doors: Doors,
-    updates: u64,
-    updating: Duration,
-    segments: u64,
+    pub simulation: Simulation,
+    /// The loaded scene. Its level is empty, as the simulation has that.
+    pub scene: Scene,
+    pub mixer: Mixer,
+    /// None when a recording is replayed to a file.
+    pub output: Option<Live>,
+    pub remote: Remote,
+    pub loader: Loader,
+    pub pace: Pace,
+    pub games: Games,
+    pub sources: Sources,
+    pub geometry: Geometry,
+    pub playback: Playback,
+    pub hearing: Hearing,
+    pub design: Design,
+    pub watch: Watch,
 }
 
 impl Engine {
-    pub fn new(simulation: Simulation, doors: Doors, mixer: Mixer, output: Live) -> Self {
-        let (owners, clips, released) = Default::default();
-        Self {
+    /// The simulation has the scene's level.
+    pub fn new(
+        simulation: Simulation,
+        scene: Scene,
+        mixer: Mixer,
+        output: Option<Live>,
+        options: LoadOptions,
+        remote: Remote,
+    ) -> Result<Self, EditError> {
+        let mut engine = Self {
+            loader: Loader::new(simulation.tracer(), options),
             simulation,
+            scene,
             mixer,
             output,
-            owners,
-            clips,
-            released,
-            doors,
-            updates: 0,
-            updating: Duration::ZERO,
-            segments: 0,
-        }
-    }
-
-    pub fn run(mut self, inbox: Receiver<Command>) -> Result<(), OutputError> {
-        let (mut last, mut changed) = (Instant::now(), false);
-        loop {
-            let due = last + if changed { SOONEST } else { LATEST };
-            match inbox.recv_timeout(due.saturating_duration_since(Instant::now())) {
-                Ok(Command::Do { connection, task, reply }) => {
-                    changed |= matches!(task, Task::Frame(_));
-                    let _ = reply
-                        .send(self.perform(connection, task).unwrap_or_else(|error| Reply::Failed(error.to_string())));
-                }
-                Ok(Command::Disconnected(connection)) => self.forget(connection),
-                Ok(Command::Quit) | Err(RecvTimeoutError::Disconnected) => return self.output.stop().map(drop),
-                Err(RecvTimeoutError::Timeout) => {}
-            }
-            if Instant::now() >= due {
-                (last, changed) = (Instant::now(), false);
-                self.update();
-                self.updating += last.elapsed();
-            }
-        }
-    }
-
-    fn update(&mut self) {
-        if let Err(error) = self.mixer.publish(self.simulation.update()) {
-            tracing::debug!("{error}");
-        }
-        let finished: Vec<_> = self.released.iter().copied().filter(|&source| !self.mixer.is_playing(source)).collect();
-        finished.into_iter().for_each(|source| self.remove(source));
-        self.updates += 1;
-        self.segments += self.simulation.statistics().segments;
-    }
-
-    fn perform(&mut self, connection: u64, task: Task) -> Result<Reply, Box<dyn Error>> {
-        match task {
-            Task::Frame(changes) => {
-                changes.into_iter().map(|change| self.make(connection, change)).fold(Ok(()), Result::and)?
-            }
-            Task::Level(acoustics, doors) => {
-                self.simulation.set_level(*acoustics);
-                self.doors = Doors::default();
-                self.doors = Doors::of_scene(&mut self.simulation, doors)?;
-            }
-            Task::Door(id, position, material) => {
-                self.doors.add(&self.simulation, connection, id, position.into(), material)?
-            }
-            Task::Clip(id, clip) => drop(self.clips.insert(id, (connection, clip))),
-            Task::Status => return Ok(Reply::Status(self.status())),
-        }
-        Ok(Reply::Done)
-    }
-
-    fn make(&mut self, connection: u64, change: Change) -> Result<(), Box<dyn Error>> {
-        let known = |source: u32| {
-            let id = SourceId(source);
-            if self.simulation.has_source(id) { Ok(id) } else { Err(format!("there is no source {source}")) }
+            remote,
+            pace: Pace::default(),
+            games: Games::default(),
+            sources: Sources::default(),
+            geometry: Geometry::default(),
+            playback: Playback::default(),
+            hearing: Hearing::default(),
+            design: Design::default(),
+            watch: Watch::default(),
         };
-        let no_clip = |clip: u32| format!("there is no clip {clip}");
+        engine.enter_level().map(|()| engine)
+    }
+
+    /// Makes a change. One of space, or of whom to act for, changes the caller.
+    pub fn change(&mut self, caller: &mut Caller, change: Change) -> Outcome {
         match change {
-            Change::Listener { position, orientation } => {
-                let placed = self.simulation.set_listener(position.into(), Quat::from_array(orientation));
-                placed.map_err(|error| format!("the listener: {error}"))?;
+            Change::Playback(change) => self.change_playback(caller, change)?,
+            Change::Hearing(change) => self.change_hearing(caller, change)?,
+            Change::Design(change) => self.change_design(caller, change)?,
+            Change::Watch(change) => self.change_watch(caller, change)?,
+            Change::Geometry(change) => self.change_geometry(caller, change)?,
+            Change::Space(space) => caller.space = Mapping::new(&space)?,
+            Change::ActFor(game) => caller.owner = game.unwrap_or(caller.game),
+            Change::Listener { listener, position, orientation } => {
+                let (position, orientation) =
+                    (caller.space.point_in(position), caller.space.orientation_in(orientation));
+                let placed = self.simulation.set_listener(position, orientation);
+                placed.map_err(|error| format!("listener {listener}: {error}"))?;
             }
             Change::Source { source, position } => {
-                self.simulation
-                    .set_source(SourceId(source), position.into())
-                    .map_err(|error| format!("source {source}: {error}"))?;
-                self.owners.entry(SourceId(source)).or_insert(connection);
-                self.released.remove(&SourceId(source));
+                self.place_source(caller.owner, source, caller.space.point_in(position))?;
             }
             Change::TurnSource { source, orientation } => {
-                let turned = self.simulation.turn_source(known(source)?, Quat::from_array(orientation));
+                let turned =
+                    self.simulation.turn_source(self.source(caller, source)?, caller.space.orientation_in(orientation));
                 turned.map_err(|error| format!("source {source}: {error}"))?;
             }
-            Change::Emission { source, emission } => {
-                let set = self.simulation.set_emission(known(source)?, &emission);
+            Change::Emission { source, mut emission } => {
+                emission.voicing.radius = caller.space.length_in(emission.voicing.radius);
+                let set = self.simulation.set_emission(self.source(caller, source)?, &emission);
                 set.map_err(|error| format!("source {source}: {error}"))?;
             }
-            Change::Play { source, clip, gain, looping } => {
-                let (_, clip) = self.clips.get(&clip).ok_or_else(|| no_clip(clip))?;
-                self.mixer.play(
-                    known(source)?,
-                    clip[usize::from(looping)].clone(),
-                    Play { gain, looping, ..Play::default() },
-                )?;
-            }
-            Change::Door { door, openness } => self.doors.open(&mut self.simulation, door, openness)?,
-            Change::ReleaseSource { source } => drop(self.released.insert(known(source)?)),
-            Change::Stop { source } => self.mixer.stop(known(source)?),
-            Change::RemoveSource { source } => self.remove(known(source)?),
-            Change::RemoveClip { clip } => drop(self.clips.remove(&clip).ok_or_else(|| no_clip(clip))?),
+            Change::RemoveSource { source } => self.remove_source(self.source(caller, source)?),
         }
         Ok(())
     }
 
-    fn remove(&mut self, source: SourceId) {
-        // Another may take its number before the next snapshot, and mustn't take its clips.
-        self.mixer.stop(source);
-        self.simulation.remove_source(source);
-        self.owners.remove(&source);
-        self.released.remove(&source);
+    pub fn ask(&mut self, caller: &Caller, question: Question) -> Outcome<Response> {
+        match question {
+            Question::Playback(question) => self.ask_playback(caller, question),
+            Question::Hearing(question) => self.ask_hearing(caller, question),
+            Question::Design(question) => self.ask_design(caller, question),
+            Question::Watch(question) => self.ask_watch(caller, question),
+            Question::Geometry(question) => self.ask_geometry(caller, question),
+            Question::Status => Ok(Response::Now(Answer::Status(self.status().into()))),
+        }
     }
 
-    fn forget(&mut self, connection: u64) {
-        let sources: Vec<_> =
-            self.owners.iter().filter(|&(_, &owner)| owner == connection).map(|(&source, _)| source).collect();
-        sources.into_iter().for_each(|source| self.remove(source));
-        self.clips.retain(|_, (owner, _)| *owner != connection);
-        self.doors.forget(&mut self.simulation, connection);
+    pub fn notify(&mut self, notice: Notice) {
+        self.notify_playback(notice);
+        self.notify_hearing(notice);
+        self.notify_design(notice);
+        self.notify_watch(notice);
     }
 
-    fn status(&self) -> Status {
-        let output = self.output.statistics();
+    pub fn update(&mut self) {
+        self.notify(Notice::BeforeUpdate);
+        if let Err(error) = self.mixer.publish(self.simulation.update()) {
+            tracing::debug!("{error}");
+        }
+        self.notify(Notice::Updated);
+    }
+
+    pub fn status(&self) -> Status {
+        let (output, acoustics) =
+            (self.output.as_ref().map(Live::statistics).unwrap_or_default(), self.simulation.acoustics());
         Status {
             backend: self.simulation.tracer().to_string(),
-            output: self.output.description().into(),
-            sources: self.owners.len() as u32,
+            output: self.output.as_ref().map_or("a file", Live::description).into(),
+            process: std::process::id(),
+            connections: self.games.ids().count() as u32,
+            sources: self.sources.count() as u32,
             voices: self.mixer.statistics().voices as u32,
-            updates: self.updates,
-            update_ms: self.updating.as_secs_f32() * 1e3 / self.updates.max(1) as f32,
-            segments: self.segments,
+            triangles: acoustics.level.triangles.len() as u32,
+            cells: acoustics.cells.cells.len() as u32,
+            portals: acoustics.cells.portals.len() as u32,
+            analysing: self.simulation.is_editing(),
+            updates: self.pace.updates,
+            update_ms: self.pace.update_ms,
+            segments: self.pace.segments,
+            frames: output.frames,
             audio_load: output.load_mean as f32,
             underruns: output.underruns,
+            refused: self.games.refused,
         }
     }
 }

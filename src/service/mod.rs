@@ -4,22 +4,28 @@
 //! output's renders the sound.
 
 mod connection;
-mod doors;
+mod design;
 mod engine;
+mod games;
+mod geometry;
+mod hearing;
+mod pace;
+mod playback;
 mod socket;
+mod sources;
+mod watch;
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
 use crate::output::{Live, OutputError};
 use crate::render::Mixer;
-use crate::scene::{LoadOptions, ScriptedDoor};
+use crate::scene::{LoadOptions, Scene};
 use crate::simulation::{EditError, Simulation};
-use connection::Connection;
-use engine::{Command, Engine};
+use engine::{Engine, Remote};
 pub use socket::Socket;
 
 /// Connections at once. Later ones are closed.
@@ -51,8 +57,8 @@ pub enum ServiceError {
 pub struct Service {
     /// With the level to start in.
     pub simulation: Simulation,
-    /// That level's doors.
-    pub doors: Vec<ScriptedDoor>,
+    /// The rest of that level's scene.
+    pub scene: Scene,
     /// Feeds the renderer that `output` plays.
     pub mixer: Mixer,
     /// Where the sound goes.
@@ -66,29 +72,26 @@ pub struct Service {
 impl Service {
     /// Serves until `shutdown` is ready, then finishes the output.
     pub async fn run(self, mut socket: Socket, shutdown: impl Future<Output = ()>) -> Result<(), ServiceError> {
-        let Self { mut simulation, doors, mixer, output, load, threads } = self;
-        let doors = doors::Doors::of_scene(&mut simulation, doors)?;
+        let Self { simulation, scene, mixer, output, load, threads } = self;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
-        let (commands, inbox) = mpsc::channel();
-        let loader = Arc::new(tokio::sync::Mutex::new((simulation.tracer().fork(), load)));
-        let mut engine = tokio::task::spawn_blocking(move || {
-            pool.install(|| Engine::new(simulation, doors, mixer, output).run(inbox))
-        });
+        let (remote, inbox) = Remote::new();
+        let engine = Engine::new(simulation, scene, mixer, Some(output), load, remote.clone())?;
+        let mut engine = tokio::task::spawn_blocking(move || pool.install(move || engine.run(&inbox)));
         let (places, mut connections) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), 0);
         tokio::pin!(shutdown);
         let ended = loop {
             tokio::select! {
                 () = &mut shutdown => {
-                    let _ = commands.send(Command::Quit);
+                    remote.call(|engine| engine.pace.quit = true);
                     break engine.await;
                 }
                 ended = &mut engine => break ended,
                 accepted = socket.accept() => match (accepted, places.clone().try_acquire_owned()) {
                     (Ok(stream), Ok(place)) => {
                         connections += 1;
-                        let connection = Connection { id: connections, engine: commands.clone(), loader: loader.clone() };
+                        let connection = connection::serve(connections, Box::new(stream), remote.clone());
                         tokio::spawn(async move {
-                            connection.serve(stream).await;
+                            connection.await;
                             drop(place);
                         });
                     }

@@ -57,7 +57,7 @@ impl Simulation {
             if [old, directivity].contains(&&Directivity::Omni) {
                 source.forget_rays();
             }
-            source.emitter.beam = directivity.pattern().map(|pattern| Box::new((directivity.clone(), pattern)));
+            source.emitter.beam = Pattern::of(directivity).map(|pattern| Box::new((directivity.clone(), pattern)));
             source.regather();
         }
         if std::mem::replace(&mut source.emitter.radius, voicing.radius) != voicing.radius {

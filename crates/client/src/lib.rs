@@ -1,1 +1,26 @@
 //! The game's side of Nextroom: its protocol and a client, with no GPU or sound-card code.
+//!
+//! ```no_run
+//! use nextroom_client::{Client, Launch};
+//!
+//! let mut audio = Client::launch(&Launch::default())?;
+//! audio.load_level("level.glb").wait()?;
+//! loop {
+//!     audio.set_listener([0.0, 1.7, 0.0], [0.0, 0.0, 0.0, 1.0]);
+//!     audio.set_source(7, [12.0, 0.1, -3.0]);
+//!     audio.commit();
+//!     audio.events().for_each(|event| println!("{event:?}"));
+//! }
+//! # Ok::<(), nextroom_client::ClientError>(())
+//! ```
+
+mod client;
+pub mod emission;
+pub mod protocol;
+pub mod units;
+
+pub use client::*;
+pub use emission::{Directivity, Emission, Voicing};
+pub use protocol::geometry::{Geometry, Mesh, Pose, Surface};
+pub use protocol::playback::Sound;
+pub use protocol::{Axes, Axis, Event, Status};

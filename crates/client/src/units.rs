@@ -19,6 +19,7 @@ pub struct Seconds(pub f32);
 
 impl Seconds {
     /// The time that sound takes to travel this far.
+    #[inline]
     pub fn to_travel(metres: f32) -> Self {
         Self(metres / SOUND_SPEED)
     }
@@ -38,6 +39,7 @@ impl Energy {
     pub const ONE: Self = Self::splat(1.0);
 
     /// The same in every band.
+    #[inline]
     pub const fn splat(value: f32) -> Self {
         Self([value; 8])
     }
@@ -62,6 +64,7 @@ impl Energy {
 }
 
 impl PartialEq for Energy {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.bands() == other.bands()
     }
@@ -124,6 +127,7 @@ where
 }
 
 /// A ratio of energies in decibels, with a floor at -200 so that silence stays finite.
+#[inline]
 pub fn decibels(energy: f32) -> f32 {
     10.0 * energy.max(1e-20).log10()
 }

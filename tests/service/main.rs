@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use nextroom::client::{Client, ClientError, Directivity, Emission, Launch, Sound, Status};
+use nextroom::client::{Client, ClientError, Directivity, Emission, Event, Launch, Pending, Sound, Status};
 use nextroom::protocol::{self, Reply, Request};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nextroom");
@@ -17,7 +17,7 @@ const AHEAD: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
 
 fn launch(options: &[&str]) -> Client {
     let options = ["--output=null", "--backend=cpu"].iter().chain(options).map(Into::into).collect();
-    Client::launch(&Launch { program: PROGRAM.into(), options }).unwrap()
+    Client::launch(&Launch { program: PROGRAM.into(), options, ..Launch::default() }).unwrap()
 }
 
 /// Tries until something holds. The limit only keeps a failure from hanging.
@@ -32,7 +32,7 @@ fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
 }
 
 fn status_when(client: &mut Client, holds: impl Fn(&Status) -> bool) -> Status {
-    eventually(|| client.status().ok().filter(&holds))
+    eventually(|| client.status().wait().ok().filter(&holds))
 }
 
 struct Server(Child, PathBuf);
@@ -64,13 +64,13 @@ fn a_game_hears_a_source_on_its_right_in_the_level_that_it_loaded() {
     let (level, wav) = (folder.path().join("room.toml"), folder.path().join("heard.wav"));
     fs::write(&level, "version = 1\n[[box]]\nmin = [0, 0, 0]\nmax = [12, 5, 9]\n").unwrap();
     let mut game = launch(&["--wav", wav.to_str().unwrap()]);
-    game.load_level(&level).unwrap();
-    game.load_clip(3, Sound::Samples { rate: 48_000, samples: vec![0.5] }).unwrap();
+    game.load_level(&level).wait().unwrap();
+    game.load_clip(3, Sound::Samples { rate: 48_000, samples: vec![0.5] }).wait().unwrap();
     game.set_listener([5.0, 2.0, 4.0], AHEAD);
     game.set_source(9, [6.0, 2.0, 4.0]);
     game.play(9, 3, 1.0, false);
-    game.commit().unwrap();
-    let started = game.status().unwrap();
+    game.commit();
+    let started = game.status().wait().unwrap();
     assert!(started.sources == 1 && started.backend.starts_with("CPU"));
     assert!(status_when(&mut game, |status| status.updates > started.updates + 25).segments > started.segments);
     game.close().unwrap();
@@ -89,14 +89,14 @@ fn a_game_turns_a_directional_source_away() {
     let peak = |orientation: [f32; 4]| {
         let wav = tempfile::NamedTempFile::new().unwrap();
         let mut game = launch(&["--layout=omni", "--wav", wav.path().to_str().unwrap()]);
-        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5; 100] }).unwrap();
+        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5; 100] }).wait().unwrap();
         game.set_listener([0.0; 3], AHEAD);
         game.set_source(1, [0.0, 0.0, 1.0]);
         game.set_emission(1, Emission { directivity: Directivity::cardioid(0.25), ..Emission::default() });
         game.turn_source(1, orientation);
         game.play(1, 0, 1.0, false);
-        game.commit().unwrap();
-        let started = game.status().unwrap();
+        game.commit();
+        let started = game.status().wait().unwrap();
         status_when(&mut game, |status| status.updates > started.updates + 10);
         game.close().unwrap();
         hound::WavReader::open(wav.path()).unwrap().samples().map(Result::unwrap).fold(0.0, f32::max)
@@ -116,10 +116,10 @@ fn a_loop_at_another_rate_has_no_seam() {
     let mut game = launch(&["--wav", wav.to_str().unwrap()]);
     let samples =
         (0..4410).map(|frame| 0.3 * (frame as f32 * std::f32::consts::TAU * 200.0 / 44_100.0).cos()).collect();
-    game.load_clip(0, Sound::Samples { rate: 44_100, samples }).unwrap();
+    game.load_clip(0, Sound::Samples { rate: 44_100, samples }).wait().unwrap();
     game.set_source(0, [0.0, 0.0, -1.0]);
     game.play(0, 0, 1.0, true);
-    game.commit().unwrap();
+    game.commit();
     let started = status_when(&mut game, |status| status.voices == 1).updates;
     status_when(&mut game, |status| status.updates > started + 15);
     game.close().unwrap();
@@ -140,16 +140,16 @@ fn a_one_shot_is_heard_through_the_scenes_door_once_that_is_open() {
     let peaks = [0.0, 1.0].map(|openness| {
         let mut game =
             launch(&["--wav", wav.to_str().unwrap(), "--absorption=0.5", "--scattering=0.5", level.to_str().unwrap()]);
-        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5] }).unwrap();
+        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5] }).wait().unwrap();
         game.set_listener([2.0, 1.5, 1.5], AHEAD);
         game.set_door(0, openness);
-        game.commit().unwrap();
-        let asked = game.status().unwrap().updates;
+        game.commit();
+        let asked = game.status().wait().unwrap().updates;
         status_when(&mut game, |status| status.updates > asked + 20);
         game.set_source(0, [6.0, 1.5, 1.5]);
         game.play(0, 0, 1.0, false);
         game.release_source(0);
-        game.commit().unwrap();
+        game.commit();
         status_when(&mut game, |status| status.sources == 0);
         game.close().unwrap();
         left_of(&wav).into_iter().map(f32::abs).fold(0.0, f32::max)
@@ -160,7 +160,7 @@ fn a_one_shot_is_heard_through_the_scenes_door_once_that_is_open() {
 #[test]
 fn a_bad_change_is_named_and_the_rest_of_its_frame_is_made() {
     let mut game = launch(&[]);
-    let refusal = |result: Result<(), ClientError>| match result {
+    let refusal = |answer: Pending<()>| match answer.wait() {
         Err(ClientError::Refused(why)) => why,
         other => panic!("{other:?}"),
     };
@@ -171,9 +171,9 @@ fn a_bad_change_is_named_and_the_rest_of_its_frame_is_made() {
     );
     game.set_source(41, [f64::NAN, 0.0, 0.0]);
     game.set_source(2, [1.0, 0.0, 0.0]);
-    let early = game.commit();
-    assert_eq!(game.status().unwrap().sources, 1);
-    assert!(refusal(early.and_then(|()| game.commit())).contains("source 41"));
+    game.commit();
+    assert_eq!(game.status().wait().unwrap().sources, 1);
+    assert!(matches!(game.events().next(), Some(Event::Refused(why)) if why.contains("source 41")));
 }
 
 #[test]
@@ -183,7 +183,7 @@ fn a_faulty_client_is_told_why_and_harms_no_other() {
     let (mut game, mut other) = (Client::connect(&server.1).unwrap(), Client::connect(&server.1).unwrap());
     for (client, source) in [(&mut game, 0), (&mut other, 1)] {
         client.set_source(source, [1.0; 3]);
-        client.commit().unwrap();
+        client.commit();
     }
     status_when(&mut game, |status| status.sources == 2);
     let mut silent = UnixStream::connect(&server.1).unwrap();
@@ -191,14 +191,14 @@ fn a_faulty_client_is_told_why_and_harms_no_other() {
     for (bytes, cause) in [
         (vec![255; 4], "limit"),
         (vec![1, 0, 0, 0, 99], "malformed"),
-        (protocol::encode(&Request::Status).unwrap(), "Hello"),
+        (protocol::encode(&Request::Pulse).unwrap(), "Hello"),
         (protocol::encode(&Request::Hello { version: 77 }).unwrap(), "version 77"),
     ] {
         let (mut stream, mut answer) = (UnixStream::connect(&server.1).unwrap(), Vec::new());
         stream.write_all(&bytes).unwrap();
         stream.read_to_end(&mut answer).unwrap();
         assert!(
-            matches!(protocol::decode(&answer[4..]).unwrap(), Reply::Failed(why) if why.contains(cause)),
+            matches!(protocol::decode(&answer[4..]).unwrap(), Reply::Closing(why) if why.contains(cause)),
             "{cause}"
         );
     }
@@ -219,7 +219,7 @@ fn the_socket_is_private_and_is_taken_over_only_when_stale() {
     assert!(refused(&first.1).contains("another service"));
     let mut orphan = Client::connect(&first.1).unwrap();
     drop(first);
-    assert!(matches!(orphan.status(), Err(ClientError::Lost)));
+    assert!(matches!(orphan.status().wait(), Err(ClientError::Lost)));
 
     let mut second = Server::start(folder.path());
     Command::new("sh").args(["-c", &format!("kill -TERM {}", second.0.id())]).status().unwrap();

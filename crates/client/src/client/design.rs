@@ -1,0 +1,1 @@
+//! The designer's controls, and why a source sounds as it does.

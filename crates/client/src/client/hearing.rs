@@ -1,0 +1,1 @@
+//! Hearing as gameplay.

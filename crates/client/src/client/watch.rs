@@ -1,0 +1,1 @@
+//! What the debug window sees and does.

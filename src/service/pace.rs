@@ -1,0 +1,91 @@
+//! When the engine updates: in step with the games' frames, and not at all while nothing changes.
+
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use super::engine::{Call, Engine, Notice};
+use crate::output::{Live, OutputError};
+
+/// An update starts when a frame comes, so that motion doesn't beat against a second clock; but no sooner
+/// than this after the last...
+const SOONEST: Duration = Duration::from_millis(13);
+/// ...and no later than this, so that a 30 Hz game's frames each get one.
+const LATEST: Duration = Duration::from_millis(40);
+/// Between [`Notice::Tick`]s.
+const TICK: Duration = Duration::from_millis(250);
+/// How long an update that is due waits for messages that have come already.
+const CATCHING_UP: Duration = Duration::from_millis(4);
+/// The weight of each update in their mean length: about a second's worth count.
+const RECENT: f32 = 1.0 / 60.0;
+
+#[derive(Default)]
+pub struct Pace {
+    pub quit: bool,
+    /// How long after the last update the next is wanted.
+    gap: Option<Duration>,
+    pub updates: u64,
+    pub update_ms: f32,
+    pub segments: u64,
+}
+
+impl Pace {
+    /// Asks for an update at once, as for a sound that has started.
+    pub fn hurry(&mut self) {
+        self.within(Duration::ZERO);
+    }
+
+    /// Asks for an update, as for a frame.
+    pub fn step(&mut self) {
+        self.within(SOONEST);
+    }
+
+    /// Asks for an update with no hurry. A feature that needs updates to go on calls it after each.
+    pub fn wake(&mut self) {
+        self.within(LATEST);
+    }
+
+    fn within(&mut self, gap: Duration) {
+        self.gap = Some(self.gap.map_or(gap, |other| other.min(gap)));
+    }
+}
+
+impl Engine {
+    /// Until it is told to quit. Then it finishes the output.
+    pub fn run(mut self, inbox: &Receiver<Call>) -> Result<(), OutputError> {
+        let (mut updated, mut ticked) = (Instant::now(), Instant::now());
+        self.pace.wake();
+        while !self.pace.quit {
+            let due = self.pace.gap.map_or(ticked + TICK, |gap| (updated + gap).min(ticked + TICK));
+            if let Ok(call) = inbox.recv_timeout(due.saturating_duration_since(Instant::now())) {
+                let began = Instant::now();
+                call(&mut self);
+                while let Some(call) = (began.elapsed() < CATCHING_UP).then(|| inbox.try_recv().ok()).flatten() {
+                    call(&mut self);
+                }
+            }
+            if self.pace.gap.is_some_and(|gap| updated.elapsed() >= gap) {
+                updated = Instant::now();
+                self.timed_update();
+            }
+            if ticked.elapsed() >= TICK {
+                ticked = Instant::now();
+                self.games.pulse();
+                self.notify(Notice::Tick);
+            }
+        }
+        self.output.map(Live::stop).transpose().map(drop)
+    }
+
+    fn timed_update(&mut self) {
+        let began = Instant::now();
+        self.pace.gap = None;
+        self.update();
+        let pace = &mut self.pace;
+        pace.updates += 1;
+        pace.update_ms +=
+            (began.elapsed().as_secs_f32() * 1e3 - pace.update_ms) * RECENT.max(1.0 / pace.updates as f32);
+        pace.segments += self.simulation.statistics().segments;
+        pace.wake();
+        self.advance_all();
+    }
+}
