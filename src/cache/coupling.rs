@@ -6,8 +6,10 @@ use std::f32::consts::PI;
 use fearless_simd::{Level, dispatch};
 use glam::{Vec3, Vec4};
 
-use super::{Cache, Field, add_delayed};
+use super::links::Link;
+use super::{Field, add_delayed};
 use crate::emission::Aim;
+use crate::geometry::sampling::{fraction, hash};
 use crate::snapshot::{Envelope, TIME_BINS, bin_at};
 use crate::trace::{Hit, NOWHERE, Ray, Receiver};
 use crate::units::{Energy, Seconds};
@@ -18,22 +20,17 @@ const STALE: f32 = 0.5;
 const FEWEST_RAYS: usize = 96;
 /// Rays whose delays fall in one time bin are delayed together. Those past this many bins go with the last.
 const CLASSES: usize = 14;
+/// All rays give the level, but only about this many, drawn by what they bring, give its course in time.
+const SHAPING_RAYS: f32 = 64.0;
 /// The share of a directional source's power that all its rays carry, in case a narrow beam holds none of them.
 const SPILL: f32 = 1e-3;
-
-#[derive(Clone, Copy)]
-struct Sample {
-    patch: u32,
-    delay: Seconds,
-    /// How far the source had travelled.
-    odometer: f64,
-}
 
 /// A source's recent rays, oldest first. Those that were lost count too.
 #[derive(Default)]
 pub struct Coupling {
-    samples: VecDeque<Sample>,
-    energies: VecDeque<Energy>,
+    links: VecDeque<Link>,
+    /// For each run of them, how far the source had travelled, and its length.
+    turns: VecDeque<(f64, usize)>,
     /// The directions that they left in. It is empty for an omni source.
     departures: VecDeque<Vec3>,
 }
@@ -55,81 +52,89 @@ impl Gathered {
     }
 }
 
+/// The rays of about one delay.
+#[derive(Clone, Copy, Default)]
+struct Class {
+    energy: Energy,
+    /// The sum of the mean energy times the delay.
+    moment: f32,
+    /// The mean energy from one ray that is drawn to the next, and how much of that has been passed.
+    step: f32,
+    passed: f32,
+}
+
 impl Coupling {
     /// How many rays it holds.
     pub fn rays(&self) -> usize {
-        self.samples.len()
+        self.links.len()
     }
 
     /// Takes the hits of rays sent when the source had travelled `odometer` metres, and keeps at most `room`.
     /// `aimed` has those rays if the source is directional, and is always empty if it is omni.
     pub fn add(&mut self, hits: &[Hit], aimed: &[Ray], odometer: f64, room: usize) {
         // Swapping good rays for others would only make a still source wander.
-        if self.rays() == room && self.samples.front().is_some_and(|oldest| oldest.odometer == odometer) {
+        if self.rays() == room && self.turns.front().is_some_and(|oldest| oldest.0 == odometer) {
             return;
         }
-        self.samples.extend(hits.iter().map(|hit| Sample {
-            patch: hit.node,
-            delay: Seconds::to_travel(hit.length),
-            odometer,
+        self.links.extend(hits.iter().map(|hit| {
+            Link::new(hit.node, Seconds::to_travel(hit.length), hit.energy, fraction(hash(hit.length.to_bits())))
         }));
-        self.energies.extend(hits.iter().map(|hit| hit.energy));
         self.departures.extend(aimed.iter().map(|ray| ray.direction));
-        let stale = self.samples.partition_point(|sample| odometer - sample.odometer > STALE.into());
-        let dropped = stale.min(self.rays().saturating_sub(FEWEST_RAYS)).max(self.rays().saturating_sub(room));
-        self.samples.drain(..dropped);
-        self.energies.drain(..dropped);
+        self.turns.push_back((odometer, hits.len()));
+        let stale: usize = self.turns.iter().filter(|turn| odometer - turn.0 > STALE.into()).map(|turn| turn.1).sum();
+        let mut dropped = stale.min(self.rays().saturating_sub(FEWEST_RAYS)).max(self.rays().saturating_sub(room));
+        self.links.drain(..dropped);
         self.departures.drain(..dropped.min(self.departures.len()));
+        self.turns.retain_mut(|(_, count)| {
+            let gone = dropped.min(*count);
+            (dropped, *count) = (dropped - gone, *count - gone);
+            *count > 0
+        });
     }
 
     /// Carries on with a new cache, given the new number of each old node. Rays whose patches are gone are dropped.
     pub fn renumber(&mut self, renumbering: &[u32]) {
-        let renumbered = |(sample, energy): (Sample, Energy)| match renumbering.get(sample.patch as usize) {
-            Some(&NOWHERE) => None,
-            patch => Some((Sample { patch: patch.copied().unwrap_or(NOWHERE), ..sample }, energy)),
-        };
-        let mut kept = self.samples.iter().map(|&sample| renumbered((sample, Energy::ZERO)).is_some());
-        self.departures.retain(|_| kept.next() == Some(true));
-        (self.samples, self.energies) =
-            self.samples.drain(..).zip(self.energies.drain(..)).filter_map(renumbered).unzip();
+        let kept = |link: &Link| renumbering.get(link.node as usize) != Some(&NOWHERE);
+        let mut links = self.links.iter();
+        self.turns.iter_mut().for_each(|turn| turn.1 = links.by_ref().take(turn.1).filter(|link| kept(link)).count());
+        let mut links = self.links.iter();
+        self.departures.retain(|_| links.next().is_some_and(kept));
+        self.links.retain(kept);
+        self.links.iter_mut().for_each(|link| link.node = *renumbering.get(link.node as usize).unwrap_or(&NOWHERE));
     }
 
     /// Adds the sound that these rays, which are echo rays, brought to a receiver.
     pub fn gather_echoes(&self, receiver: Receiver, aim: Option<Aim>, gathered: &mut Gathered) {
         let each = 4.0 * PI / (self.rays() as f32 * receiver.area);
-        for (sample, energy) in self.arrived(aim, Energy::ZERO) {
-            gathered.add(sample.delay, energy * each, Vec3::ZERO);
+        for (link, energy) in self.arrived(aim, Energy::ZERO) {
+            gathered.add(link.delay, energy * each, Vec3::ZERO);
         }
     }
 
     /// The rays that weren't lost, with their energies. A directional source's are weighted by its pattern and `spill`.
     #[inline(always)]
-    fn arrived(&self, aim: Option<Aim>, spill: Energy) -> impl Iterator<Item = (&Sample, Energy)> {
-        let rays =
-            self.samples.iter().zip(&self.energies).enumerate().filter(|(_, (sample, _))| sample.patch != NOWHERE);
-        rays.map(
+    fn arrived(&self, aim: Option<Aim>, spill: Energy) -> impl Iterator<Item = (&Link, Energy)> {
+        self.links.iter().enumerate().filter(|(_, link)| link.node != NOWHERE).map(
             #[inline(always)]
-            move |(index, (sample, &energy))| match &aim {
-                None => (sample, energy),
-                Some(aim) => (sample, energy * (aim.toward(self.departures[index]) + spill)),
+            move |(index, link)| match &aim {
+                None => (link, link.left()),
+                Some(aim) => (link, link.left() * (aim.toward(self.departures[index]) + spill)),
             },
         )
     }
 
     /// The sound from the source that scatters on its way to the listener.
-    pub fn gather(&self, cache: &Cache, field: &Field, aim: Option<Aim>) -> Gathered {
+    pub fn gather(&self, field: &Field, aim: Option<Aim>) -> Gathered {
         dispatch!(Level::new(), _ => match aim {
             // Apart, so that an omni source's loop has no trace of a pattern.
-            None => self.gather_with_simd(cache, field, None),
-            Some(aim) => self.gather_with_simd(cache, field, Some(aim)),
+            None => self.gather_with_simd(field, None),
+            Some(aim) => self.gather_with_simd(field, Some(aim)),
         })
     }
 
     #[inline(always)]
-    fn gather_with_simd(&self, cache: &Cache, field: &Field, aim: Option<Aim>) -> Gathered {
-        let mut gathered = Gathered::default();
-        // Each class's envelope, its energy times delay, and its energy.
-        let mut classes = [(Envelope::default(), 0.0, 0.0); CLASSES];
+    fn gather_with_simd(&self, field: &Field, aim: Option<Aim>) -> Gathered {
+        let (mut gathered, deposits) = (Gathered::default(), &field.deposits);
         let (mut solid_angle, mut spill) = (Energy::splat(4.0 * PI / self.rays() as f32), Energy::ZERO);
         if let Some(aim) = &aim {
             // Few rays fall in a beam, so they are scaled to carry exactly the source's power between them.
@@ -140,20 +145,53 @@ impl Coupling {
             }
             solid_angle = Energy::from_fn(|band| 4.0 * PI * aim.power()[band] / sent[band]);
         }
-        for (sample, energy) in self.arrived(aim, spill) {
-            let Some((bins, heading, to_radiance)) = field.at(cache, sample.patch) else { continue };
-            let weight = energy * (solid_angle * to_radiance);
-            let (envelope, moment, total) = &mut classes[bin_at(sample.delay).min(CLASSES - 1)];
-            for (sum, &bin) in envelope.iter_mut().zip(bins) {
-                *sum += bin * weight;
-            }
-            let heading = heading * weight.mean();
-            gathered.heading += heading;
-            (*moment, *total) = (*moment + heading.w * sample.delay.0, *total + heading.w);
+        let each = solid_angle * deposits.total.max(1.0).recip();
+        let mut classes = [Class::default(); CLASSES];
+        let mut brought = Vec::with_capacity(self.rays());
+        for (link, energy) in self.arrived(aim, spill) {
+            let stop = &deposits.stops[link.node as usize];
+            let weight = energy * (each * stop.to_radiance);
+            let (energy, class) = (weight * stop.energy, bin_at(link.delay).min(CLASSES - 1));
+            let mean = energy.mean();
+            gathered.heading += (stop.heading * weight.mean()).extend(mean);
+            classes[class].energy += energy;
+            classes[class].moment += mean * link.delay.0;
+            brought.push((mean, class as u32, stop.zone));
         }
-        for (envelope, moment, total) in classes.iter().filter(|class| class.2 > 0.0) {
-            add_delayed(envelope, Seconds(moment / total), &mut gathered.envelope);
+        let shaping = SHAPING_RAYS;
+        for class in &mut classes {
+            let mean = class.energy.mean();
+            class.step = (mean / (shaping * mean / gathered.heading.w).ceil()).max(f32::MIN_POSITIVE);
+            class.passed = 0.5 * class.step;
+        }
+        let mut shapes = [Envelope::default(); CLASSES];
+        for (mean, class, zone) in brought {
+            let Class { step, passed, .. } = &mut classes[class as usize];
+            *passed += mean;
+            if *passed >= *step {
+                let (times, zone) = ((*passed / *step).floor(), &deposits.zones[zone as usize]);
+                *passed -= times * *step;
+                let weight = ratio(Energy::splat(times), sum(zone));
+                shapes[class as usize].iter_mut().zip(zone).for_each(|(sum, &bin)| *sum += bin * weight);
+            }
+        }
+        for (class, shape) in classes.iter().zip(&mut shapes).filter(|(class, _)| class.energy.mean() > 0.0) {
+            let scale = ratio(class.energy, sum(shape));
+            shape.iter_mut().for_each(|bin| *bin *= scale);
+            add_delayed(shape, Seconds(class.moment / class.energy.mean()), &mut gathered.envelope);
         }
         gathered
     }
+}
+
+#[inline(always)]
+fn sum(envelope: &Envelope) -> Energy {
+    let halves = envelope.as_chunks().0.iter().fold([Energy::ZERO; 2], |[a, b], &[c, d]| [a + c, b + d]);
+    halves[0] + halves[1]
+}
+
+/// Zero in a band where the divisor is.
+#[inline(always)]
+fn ratio(over: Energy, under: Energy) -> Energy {
+    Energy(std::array::from_fn(|band| if under[band] > 1e-30 { over[band] / under[band] } else { 0.0 }))
 }

@@ -46,7 +46,7 @@ pub struct Link {
 impl Link {
     pub const LOST: Self = Self { node: NOWHERE, delay: Seconds(0.0), left: [0; 8] };
 
-    fn new(node: u32, delay: Seconds, left: Energy, dither: f32) -> Self {
+    pub fn new(node: u32, delay: Seconds, left: Energy, dither: f32) -> Self {
         let largest = left.bands().into_iter().fold(f32::MIN_POSITIVE, f32::max);
         let exponent = largest.to_bits().div_ceil(1 << 23);
         let mut left = left.0.map(|share| (share / f32::from_bits(exponent << 23) * 255.0 + dither) as u8);

@@ -13,8 +13,10 @@ mod field;
 mod links;
 mod refresh;
 mod reuse;
+mod sides;
 mod stored;
 mod survey;
+mod walk;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,6 +27,7 @@ pub use coupling::{Coupling, Gathered};
 pub use envelope::{add_delayed, onset};
 pub use field::Field;
 pub use refresh::Refresh;
+pub use sides::PortalSide;
 
 use crate::trace::{BoxKey, World};
 use links::{Emitter, Link, Node};

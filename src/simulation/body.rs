@@ -30,10 +30,20 @@ pub struct Body {
 }
 
 impl Body {
+    /// Whether `place` is up to date.
+    pub fn is_placed(&self) -> bool {
+        self.settled == Some(self.wanted) && self.disturbance == 0.0
+    }
+
+    /// Whether it is new, or is wanted farther off than it could have moved.
+    pub fn will_jump(&self) -> bool {
+        self.settled.is_none_or(|was| was.distance(self.wanted) as f32 >= JUMP.min(LURCH + 2.0 * self.stride))
+    }
+
     /// Brings `place` up to date.
     pub fn step(&mut self, space: Space) {
         (self.moved, self.stride) = (0.0, (self.stride * STRIDE_MEMORY).max(1e-3));
-        if self.settled == Some(self.wanted) && self.disturbance == 0.0 {
+        if self.is_placed() {
             return;
         }
         let bvh = &space.walls.bvh;

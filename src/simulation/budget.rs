@@ -1,6 +1,11 @@
 //! How much work an update does, and how sources share it.
 
-/// The work of one update. It hardly depends on the number of sources: they share it, the louder getting more.
+use std::ops::RangeInclusive;
+
+use super::Simulation;
+use crate::trace::Tracer;
+
+/// The work of one update, for each listener. It hardly depends on the number of sources: they share it, the louder getting more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
     /// Rays, or the like in other work, that keep all sources' direct sound up to date.
@@ -15,8 +20,8 @@ pub struct Budget {
     pub images: usize,
     /// Hops through the cache from the listener.
     pub hops: usize,
-    /// Sources' rays that are looked up in the listener's field.
-    pub gathered_rays: usize,
+    /// Sources whose rays are looked up in the listener's field, to renew their reverberation.
+    pub gathers: usize,
     /// Reflections that are rendered as arrivals. Each source gets at least two.
     pub taps: usize,
 }
@@ -30,11 +35,104 @@ impl Budget {
         cache_rays: 256,
         images: 1024,
         hops: 80_000,
-        gathered_rays: 16_384,
+        gathers: 96,
         taps: 512,
     };
     /// For a real GPU: more of what it does, and the same of what the CPU does.
     pub const GPU: Self = Self { listener_rays: 4096, source_rays: 8192, cache_rays: 4096, images: 4096, ..Self::CPU };
+}
+
+impl Budget {
+    /// With a share of the tracer's work, and another of the rest.
+    fn scaled(&self, traced: f32, rest: f32) -> Self {
+        let part = |whole: usize, share: f32| (whole as f32 * share).ceil() as usize;
+        Self {
+            listener_rays: part(self.listener_rays, traced),
+            source_rays: part(self.source_rays, traced),
+            cache_rays: part(self.cache_rays, traced * traced),
+            images: part(self.images, traced),
+            direct_rays: part(self.direct_rays, rest),
+            hops: part(self.hops, rest),
+            gathers: part(self.gathers, rest),
+            taps: self.taps,
+        }
+    }
+}
+
+/// How much of the machine updates may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Effort {
+    /// The share of the back end's [`Budget`] to spend, within [`Self::SHARES`].
+    pub share: f32,
+    /// Milliseconds that the GPU may be busy in an update, within [`Self::GPU_MS`]. Rays are cut to keep to it.
+    pub gpu_ms: f32,
+}
+
+/// An [`Effort`] that is out of range.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{field} is {value}, and must be from {} to {}", range.start(), range.end())]
+pub struct EffortError {
+    field: &'static str,
+    value: f32,
+    range: RangeInclusive<f32>,
+}
+
+impl Default for Effort {
+    /// A sixteenth of the GPU at 60 updates a second.
+    fn default() -> Self {
+        Self { share: 1.0, gpu_ms: 1.0 }
+    }
+}
+
+impl Effort {
+    /// What `share` may be.
+    pub const SHARES: RangeInclusive<f32> = 0.05..=1.0;
+    /// What `gpu_ms` may be.
+    pub const GPU_MS: RangeInclusive<f32> = 0.05..=1000.0;
+
+    /// Says what is out of range.
+    pub fn check(&self) -> Result<(), EffortError> {
+        let fields = [("the effort", self.share, Self::SHARES), ("the GPU's time in ms", self.gpu_ms, Self::GPU_MS)];
+        let wrong = fields.into_iter().find(|(_, value, range)| !range.contains(value));
+        wrong.map_or(Ok(()), |(field, value, range)| Err(EffortError { field, value, range }))
+    }
+}
+
+/// Decides each update's budget.
+#[derive(Default)]
+pub struct Governor {
+    effort: Effort,
+    /// In place of the back end's own.
+    whole: Option<Budget>,
+}
+
+impl Governor {
+    pub fn budget(&self, tracer: &Tracer) -> Budget {
+        let whole = self.whole.unwrap_or(if tracer.is_hardware() { Budget::GPU } else { Budget::CPU });
+        whole.scaled(self.effort.share, self.effort.share)
+    }
+}
+
+impl Simulation {
+    /// How much of the machine updates may take.
+    pub fn effort(&self) -> Effort {
+        self.governor.effort
+    }
+
+    /// Sets that.
+    pub fn set_effort(&mut self, effort: Effort) -> Result<(), EffortError> {
+        effort.check().map(|()| self.governor.effort = effort)
+    }
+
+    /// What the next update will do.
+    pub fn budget(&self) -> Budget {
+        self.governor.budget(&self.tracer)
+    }
+
+    /// Replaces the back end's own budget, for comparing back ends or trying others.
+    pub fn set_budget(&mut self, whole: Option<Budget>) {
+        self.governor.whole = whole;
+    }
 }
 
 /// What a source has saved toward its next turn at some kind of work.

@@ -36,34 +36,35 @@ impl Emitter {
 impl Simulation {
     /// Turns a source. Unturned, it faces -Z with +Y up. This sends no rays.
     pub fn turn_source(&mut self, id: SourceId, orientation: Quat) -> Result<(), PlaceError> {
-        let index = *self.index_of.get(&id).ok_or(PlaceError::NoSource(id))?;
-        let (source, orientation) = (&mut self.sources[index], rotation(orientation)?);
-        if std::mem::replace(&mut source.emitter.orientation, orientation) != orientation
-            && source.emitter.beam.is_some()
-        {
-            source.regather();
+        let orientation = rotation(orientation)?;
+        for (source, _) in self.each_of(id)? {
+            let turned = std::mem::replace(&mut source.emitter.orientation, orientation) != orientation;
+            if turned && source.emitter.beam.is_some() {
+                source.regather();
+            }
         }
         Ok(())
     }
 
     /// Gives a source its directivity, size and timing, which it keeps until it is removed.
     pub fn set_emission(&mut self, id: SourceId, emission: &Emission) -> Result<(), PlaceError> {
-        let index = *self.index_of.get(&id).ok_or(PlaceError::NoSource(id))?;
         emission.check()?;
-        let (source, Emission { directivity, voicing }) = (&mut self.sources[index], emission);
-        let old = source.emitter.beam.as_ref().map_or(&Directivity::Omni, |beam| &beam.0);
-        if old != directivity {
-            // An omni source's rays don't keep their directions.
-            if [old, directivity].contains(&&Directivity::Omni) {
-                source.forget_rays();
+        let Emission { directivity, voicing } = emission;
+        for (source, heard) in self.each_of(id)? {
+            let old = source.emitter.beam.as_ref().map_or(&Directivity::Omni, |beam| &beam.0);
+            if old != directivity {
+                // An omni source's rays don't keep their directions.
+                if [old, directivity].contains(&&Directivity::Omni) {
+                    source.forget_rays();
+                }
+                source.emitter.beam = Pattern::of(directivity).map(|pattern| Box::new((directivity.clone(), pattern)));
+                source.regather();
             }
-            source.emitter.beam = Pattern::of(directivity).map(|pattern| Box::new((directivity.clone(), pattern)));
-            source.regather();
+            source.emitter.radius = voicing.radius;
+            if std::mem::replace(&mut heard.voicing, *voicing) != *voicing {
+                source.regather();
+            }
         }
-        if std::mem::replace(&mut source.emitter.radius, voicing.radius) != voicing.radius {
-            source.regather();
-        }
-        self.snapshot.sources[index].voicing = *voicing;
         Ok(())
     }
 }

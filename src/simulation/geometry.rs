@@ -4,23 +4,20 @@ use std::sync::Arc;
 
 use glam::DAffine3;
 
-use super::editor::{Analysis, EditError};
+use super::editor::{Analysis, EditError, Editor};
 use super::parts::{Geometry, PartId};
-use super::{Acoustics, Simulation};
+use super::{Acoustics, Simulation, air_by_bin};
 use crate::cache::Field;
 
 use crate::scene::{Door, Level, ScriptedDoor};
 use crate::trace::World;
 
 impl Simulation {
-    /// Replaces the level, with all its parts. The listener and the sources stay where they are.
+    /// Replaces the level, with all its parts. The listeners and the sources stay where they are.
     pub fn set_level(&mut self, acoustics: Acoustics) {
-        let mut new = Self::new(acoustics, self.tracer.fork());
-        (new.listener.wanted, new.sources_made) = (self.listener.wanted, self.sources_made);
-        new.rays.orders_without_images = self.rays.orders_without_images;
-        new.sources = self.sources.iter().map(|source| source.afresh()).collect();
-        (new.index_of, new.snapshot) = (std::mem::take(&mut self.index_of), std::mem::take(&mut self.snapshot));
-        *self = new;
+        self.ears = self.ears.iter().map(|ear| ear.afresh(ear.id, ear.listener, &acoustics)).collect();
+        (self.editor, self.air) = (Editor::new(&acoustics, &self.tracer), air_by_bin(&acoustics.level));
+        (self.acoustics, self.refresh) = (acoustics, Default::default());
     }
 
     /// Adds geometry, in place of any part with that name. `pose` moves `shape` within the game's world, so one
@@ -89,15 +86,19 @@ impl Simulation {
             }
             if let Some(Analysis { cache, renumbering }) = analysis {
                 // Fading the old field out wouldn't do: what came through an open door swamps what a shut one passes.
-                self.field = Field::new(&cache);
-                self.sources.iter_mut().for_each(|source| source.renumber(&renumbering));
+                for ear in &mut self.ears {
+                    ear.field = Field::new(&cache);
+                    ear.sources.iter_mut().for_each(|source| source.renumber(&renumbering));
+                }
                 (self.acoustics.cache, self.refresh) = (cache.into(), Default::default());
             }
             let World { patches, gates, .. } = &*self.acoustics.cache.world;
             self.acoustics.world = Arc::new(World { walls, patches: patches.clone(), gates: gates.clone() });
-            self.router.edit(self.acoustics.space(), &self.acoustics.edges, &self.acoustics.graph, &changed);
-            self.listener.disturb(false);
-            self.sources.iter_mut().for_each(|source| source.disturb(&changed));
+            for ear in &mut self.ears {
+                ear.router.edit(self.acoustics.space(), &self.acoustics.edges, &self.acoustics.graph, &changed);
+                ear.body.disturb(false);
+                ear.sources.iter_mut().for_each(|source| source.disturb(&changed));
+            }
         }
         self.editor.analyse(&self.acoustics);
     }

@@ -18,8 +18,10 @@ use crate::units::{Energy, Seconds};
 
 /// The fewest rays worth a turn, and the most in one.
 const TURN: Range<usize> = 32..512;
-/// After this many rays with nothing moving, a source has found what it will.
+/// After this many rays with nothing moving, a source has found what it will. In a crowd it can keep fewer.
 const ENOUGH_RAYS: usize = 16_384;
+/// The rays that all sources keep between them: 16 MB.
+const KEPT_RAYS: usize = 1 << 19;
 /// Metres that source and listener move between them before the images are due to be validated again.
 const IMAGES_STALE: f64 = 0.1;
 /// Metres from a change of geometry within which a source's rays are stale at once.
@@ -35,9 +37,33 @@ pub struct Shared<'a> {
     pub priorities: f32,
     /// The most rays that a coupling holds.
     pub room: usize,
+    /// Sources whose reverberation is gathered.
+    pub gathers: usize,
     /// Rays for each source that has none, which don't wait their turn.
     pub first_rays: usize,
     pub taps: usize,
+}
+
+impl<'a> Shared<'a> {
+    /// For those in this update, of `count` sources in all.
+    pub fn new<'s>(
+        budget: &'a Budget,
+        listener: &'a Body,
+        count: usize,
+        sources: impl Iterator<Item = &'s Source> + Clone,
+    ) -> Self {
+        let (count, new) = (count.max(1), sources.clone().filter(|source| source.wrong).count().max(1));
+        Self {
+            budget,
+            listener,
+            priorities: sources.map(|source| source.priority).sum(),
+            room: (KEPT_RAYS / count).clamp(256, 4096),
+            // A few sources get a turn in every update, 64 in every third, and a thousand in every tenth.
+            gathers: ((3.0 * (count as f32).sqrt()) as usize).min(budget.gathers),
+            first_rays: (2 * budget.source_rays / new).clamp(16, 512),
+            taps: (budget.taps / count).clamp(2, 12),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -46,13 +72,18 @@ pub struct Source {
     pub emitter: Emitter,
     /// Its claim on the budgets: the eighth root of its loudness. Far sources need nearly as many rays as near ones,
     /// since only the few that find a doorway count.
-    pub priority: f32,
+    priority: f32,
+    /// The game's factor on its loudness, for that.
+    pub weight: f32,
+    /// The energy of all that reaches the listener.
+    pub loudness: f32,
     pub direct: DirectMemory,
     coupling: Coupling,
     echoes: Coupling,
     pub reflections: Reflections,
     rays_sent: u32,
     rays_while_still: usize,
+    enough_rays: usize,
     /// The sum of its odometer and the listener's when its images were last validated.
     validated_at: f64,
     /// Whether its reverberation is out of date, and whether it is altogether wrong.
@@ -77,9 +108,13 @@ pub fn radiate(origin: Vec3, kind: RayKind, sent: u32, count: usize, rays: &mut 
 }
 
 impl Source {
+    pub fn new() -> Self {
+        Self { weight: 1.0, ..Self::default() }
+    }
+
     /// One in the same place that knows nothing yet.
     pub fn afresh(&self) -> Self {
-        let mut new = Self { emitter: self.emitter.clone(), ..Self::default() };
+        let mut new = Self { emitter: self.emitter.clone(), weight: self.weight, ..Self::default() };
         new.body.wanted = self.body.wanted;
         new
     }
@@ -126,12 +161,13 @@ impl Source {
         router.find(space, self.body.place, rate * self.direct.claim(), &mut self.direct, &mut heard.arrivals);
         self.emitter.shape(&mut heard.arrivals, self.direct.departures());
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
-        self.priority = (direct + self.late_loudness).clamp(FAINT, 1.0).sqrt().sqrt().sqrt();
+        self.loudness = direct + self.late_loudness;
+        self.priority = (self.loudness * self.weight).clamp(FAINT, 1.0).sqrt().sqrt().sqrt();
     }
 
-    /// Whether what it knew was lost in a jump, its own or the listener's.
-    pub fn is_new(&self) -> bool {
-        self.wrong
+    /// Whether it has found all that it will, where it and the listener are.
+    pub fn is_settled(&self) -> bool {
+        self.body.is_placed() && self.rays_while_still >= self.enough_rays && !self.stale && !self.wrong
     }
 
     fn income(&self, budget: usize, shared: &Shared) -> f32 {
@@ -139,9 +175,10 @@ impl Source {
     }
 
     pub fn send_rays(&mut self, shared: &Shared, rays: &mut Vec<Ray>) {
+        self.enough_rays = ENOUGH_RAYS.min(4 * shared.room);
         let count = if self.wrong {
             shared.first_rays
-        } else if self.rays_while_still < ENOUGH_RAYS {
+        } else if self.rays_while_still < self.enough_rays {
             self.for_rays.spend(self.income(shared.budget.source_rays, shared), TURN.start, TURN.end)
         } else {
             0
@@ -195,10 +232,8 @@ impl Source {
         self.stale |= self.reflections.fade(moved);
         let (source, listener) = (self.body.place.position, shared.listener.place.position);
         self.stale |= late.changed;
-        // Delaying the envelope costs about as much as looking up this many rays.
-        let cost = self.coupling.rays() + 64;
-        let income = self.income(shared.budget.gathered_rays, shared);
-        if self.wrong || self.stale && self.for_gathering.spend(income, cost, cost) > 0 {
+        let income = self.income(shared.gathers, shared);
+        if self.wrong || self.stale && self.for_gathering.spend(income, 1, 1) > 0 {
             self.gather(late, batch.listener, shared.taps, &mut heard.reverberation);
             (self.wrong, self.stale) = (false, false);
         }
@@ -209,7 +244,7 @@ impl Source {
 
     fn gather(&mut self, late: &Late, listener: Receiver, taps: usize, reverberation: &mut Reverberation) {
         let (source, aim, radius) = (self.body.place.position, self.emitter.aim(), self.emitter.radius);
-        let mut gathered = self.coupling.gather(&late.acoustics.cache, late.field, aim);
+        let mut gathered = self.coupling.gather(late.field, aim);
         self.echoes.gather_echoes(listener, aim, &mut gathered);
         self.reflections.rank(late.acoustics.space().walls, source, listener.position, aim, taps, |rest| {
             gathered.add(rest.delay, rest.energy * outside_radius(rest.delay, radius), rest.direction)

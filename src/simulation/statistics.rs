@@ -2,14 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-/// The stages of an update, in order.
+use crate::trace::{Batch, NOWHERE};
+
+/// The stages of an update, in order. With several threads, composing overlaps the two before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// Placing everything, and finding the direct sound.
     Paths,
     /// Making the rays and tracing them.
     Rays,
-    /// Turning their hits into links, couplings and suggested images.
+    /// Turning their hits into couplings and suggested images.
     Reduce,
     /// Validating image sources.
     Images,
@@ -24,7 +26,24 @@ impl Stage {
     pub const ALL: [Self; 6] = [Self::Paths, Self::Rays, Self::Reduce, Self::Images, Self::Compose, Self::Gather];
 }
 
-/// Counts and times of one update.
+/// The tracer's work on one kind of job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traced {
+    /// Rays, or image sources.
+    pub jobs: u32,
+    /// Times that they were cast at the walls.
+    pub segments: u32,
+    /// Rays that reached a node or the listener, or images that were valid.
+    pub hits: u32,
+}
+
+impl Traced {
+    fn add(&mut self, segments: u32, hit: bool) {
+        *self = Self { jobs: self.jobs + 1, segments: self.segments + segments, hits: self.hits + u32::from(hit) };
+    }
+}
+
+/// Counts and times of one update, for all listeners.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Statistics {
     /// Rays traced.
@@ -33,6 +52,8 @@ pub struct Statistics {
     pub images: usize,
     /// Times that those were cast at the walls.
     pub segments: u64,
+    /// By [`RayKind`](crate::trace::RayKind), and last the image sources.
+    pub by_kind: [Traced; 5],
     /// By [`Stage`].
     pub times: [Duration; Stage::ALL.len()],
 }
@@ -42,5 +63,14 @@ impl Statistics {
     pub(super) fn finish(&mut self, stage: Stage, clock: &mut Instant) {
         let start = std::mem::replace(clock, Instant::now());
         self.times[stage as usize] += *clock - start;
+    }
+
+    pub(super) fn count(&mut self, rays: &Batch, images: &Batch) {
+        for (ray, hit) in rays.rays.iter().zip(&rays.hits) {
+            self.by_kind[ray.kind as usize].add(hit.segments, hit.node != NOWHERE);
+        }
+        images.image_hits.iter().for_each(|hit| self.by_kind[4].add(hit.segments, hit.valid != 0));
+        (self.rays, self.images) = (self.rays + rays.rays.len(), self.images + images.images.len());
+        self.segments = self.by_kind.iter().map(|kind| u64::from(kind.segments)).sum();
     }
 }

@@ -45,6 +45,12 @@ impl Gates {
         Self { bvh: Bvh::new(&triangles), gate_of, gates }
     }
 
+    /// The first portal that a ray would cross if there were no walls, and the distance to it.
+    pub fn first_crossed(&self, origin: Vec3, direction: Vec3) -> Option<(u32, f32)> {
+        let crossing = self.bvh.cast(origin, direction, f32::MAX)?;
+        Some((self.gates[self.gate_of[crossing.triangle as usize] as usize].portal, crossing.distance))
+    }
+
     /// The triangles that cover a portal.
     pub fn fan(portal: &Portal) -> impl Iterator<Item = Triangle> + '_ {
         let rim = &portal.rim;

@@ -57,9 +57,11 @@ impl Energy {
     }
 
     /// The mean over the bands: what budgets rank by.
-    #[inline]
+    #[inline(always)]
     pub fn mean(&self) -> f32 {
-        self.0[..BANDS].iter().sum::<f32>() / BANDS as f32
+        // Pairwise, which takes three steps and not six.
+        let [a, b, c, d, e, f, g, _] = self.0;
+        (((a + e) + (c + g)) + ((b + f) + d)) * (1.0 / BANDS as f32)
     }
 }
 
