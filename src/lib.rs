@@ -27,6 +27,8 @@ pub mod cache;
 
 pub mod paths;
 
+pub mod design;
+
 pub mod simulation;
 
 pub mod bake;

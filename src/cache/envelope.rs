@@ -16,15 +16,21 @@ const EDGES: [f32; TIME_BINS + 1] = {
 const ONSET_SHARE: f32 = 0.003;
 
 /// Adds an envelope, later by `delay`, to another. What a negative delay puts before zero goes in the first bin.
+#[inline(always)]
+pub fn add_delayed(from: &Envelope, delay: Seconds, to: &mut Envelope) {
+    add_retimed(from, 1.0, delay, to);
+}
+
+/// Likewise, after stretching it in time by a factor.
 ///
 /// A late bin spans several decibels of decay. Were its energy taken to be spread evenly, a short delay
 /// would carry far too much into the next, so it is taken to slope as its neighbours do.
 #[inline(always)]
-pub fn add_delayed(from: &Envelope, delay: Seconds, to: &mut Envelope) {
+pub fn add_retimed(from: &Envelope, stretch: f32, delay: Seconds, to: &mut Envelope) {
     let used = from.iter().rposition(|bin| bin.0.iter().any(|&band| band > 0.0)).map_or(0, |last| last + 1);
     let density = |bin: usize| from[bin] * (EDGES[bin + 1] - EDGES[bin]).recip() + Energy::splat(1e-30);
     for bin in 0..used {
-        let (start, end) = (EDGES[bin] + delay.0, EDGES[bin + 1] + delay.0);
+        let (start, end) = (EDGES[bin] * stretch + delay.0, EDGES[bin + 1] * stretch + delay.0);
         let (before, after) = (density(bin.saturating_sub(1)), density((bin + 1).min(TIME_BINS - 1)));
         // The first half's energy over the second's.
         let skew = Energy(std::array::from_fn(|band| (before[band] / after[band]).sqrt().sqrt().clamp(0.25, 4.0)));

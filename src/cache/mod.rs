@@ -24,7 +24,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use coupling::{Coupling, Gathered};
-pub use envelope::{add_delayed, onset};
+pub use envelope::{add_delayed, add_retimed, onset};
 pub use field::Field;
 pub use refresh::Refresh;
 pub use sides::PortalSide;

@@ -2,6 +2,7 @@
 
 mod bake;
 mod bench;
+mod explain;
 mod inspect;
 mod ir;
 mod options;
@@ -39,6 +40,8 @@ enum Command {
     Serve(serve::Serve),
     /// Writes the impulse responses from some sources to a listener, and prints their ISO 3382 figures
     Ir(ir::Ir),
+    /// Lists each path from a source to a listener with its losses in decibels, or says why nothing is heard
+    Explain(explain::Explain),
     /// Compares the real-time sound of a level with brute-force tracing
     Validate(validate::Validate),
     /// Stores a level's cells, portals and cache beside it, for an instant start
@@ -88,6 +91,7 @@ fn perform(command: Command, threads: Option<usize>) -> Outcome {
         Command::Render(render) => render.run(),
         Command::Serve(serve) => serve.run(threads),
         Command::Ir(ir) => ir.run(),
+        Command::Explain(explain) => explain.run(),
         Command::Validate(validate) => validate.run(),
         Command::Bake(bake) => bake.run(),
         Command::Inspect(inspect) => inspect.run(),

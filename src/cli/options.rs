@@ -76,6 +76,7 @@ impl Tracing {
         tracing::info!("ready in {:.1} s; cells: {cells}, portals: {portals}", start.elapsed().as_secs_f32());
         let mut simulation = Simulation::new(acoustics, tracer);
         simulation.set_image_order(self.image_order);
+        simulation.stray_designs().iter().for_each(|stray| tracing::warn!("{stray}"));
         Ok(simulation)
     }
 }

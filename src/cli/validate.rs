@@ -66,8 +66,10 @@ impl Validate {
         if self.sources.len() > MOST_SOURCES {
             return Err(format!("--source may be given at most {MOST_SOURCES} times").into());
         }
-        let scene = self.reading.load(&self.level)?;
+        let mut scene = self.reading.load(&self.level)?;
         distinct(&scene, &self.plot)?;
+        // Brute force knows only physics.
+        scene.level.design = Default::default();
         let mut simulation = self.tracing.simulation(scene.level)?;
         let listener = self.listener.unwrap_or_else(|| busiest_place(simulation.acoustics()));
         check_listener(&simulation.acoustics().level, listener);

@@ -47,7 +47,7 @@ impl<'a> Performance<'a> {
         };
         performance.place(0.0)?;
         for (id, source) in (0..).zip(&script.sources) {
-            performance.simulation.set_emission(SourceId(id), &source.emission)?;
+            performance.simulation.set_scripted(SourceId(id), source)?;
         }
         performance.simulation.finish_editing();
         for _ in 0..WARM_UP {

@@ -4,13 +4,14 @@ mod direct;
 mod reflections;
 mod reflector;
 
-pub use direct::{DirectMemory, Edges, Graph, Place, Router, Space};
+pub use direct::{DirectMemory, Edges, Graph, Obstacle, ObstacleKind, Place, Router, Space, Strand, Strands};
+pub(crate) use direct::{OPAQUE, SAME_TAP};
 pub use reflections::Reflections;
 
 use crate::units::{BANDS, Energy, SOUND_SPEED, Seconds};
 
 /// Metres. Nearer than this a source gets no louder, as none is really a point.
-const NEAREST: f32 = 0.25;
+pub(crate) const NEAREST: f32 = 0.25;
 
 /// The share of a source's energy that is left after a path of some length through air.
 #[inline]

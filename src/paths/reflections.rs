@@ -293,6 +293,15 @@ impl Reflections {
         self.known.iter().map(move |reflection| reflection.mirrors.departure(source, listener))
     }
 
+    /// How many mirrors each of the [`Self::arrivals`] meets, and where, from the source on.
+    pub fn bounces(&self, source: Vec3, listener: Vec3) -> impl Iterator<Item = (usize, [Vec3; MOST_ORDER])> {
+        self.known.iter().map(move |Reflection { mirrors, .. }| {
+            let mut points = [Vec3::ZERO; MOST_ORDER];
+            mirrors.walk(source, listener, |step, point, _, _, _| points[step] = point);
+            (mirrors.order, points)
+        })
+    }
+
     /// The tapped reflections of an omni source, as they are heard now.
     pub fn arrivals(&self, source: Vec3, listener: Vec3, air: &[f32; BANDS]) -> impl Iterator<Item = Arrival> {
         self.known.iter().take_while(|reflection| reflection.tapped).map(move |reflection| {

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 
+use super::Design;
 use super::door::{Door, ScriptedDoor};
 use super::error::{Fault, at_most};
 use super::level::Level;
@@ -46,6 +48,8 @@ pub struct Scene {
     pub hints: Vec<String>,
     /// The file that it came from, and the meshes, sounds and tables that that names.
     pub files: Vec<PathBuf>,
+    /// When it began to be read, if it came from a file.
+    pub read_at: Option<SystemTime>,
 }
 
 /// What a `[[mesh]]`, a `[[box]]` or a `[[door]]` became.
@@ -90,6 +94,7 @@ pub(super) struct Draft {
     pub files: Vec<PathBuf>,
     pub air: [f32; BANDS],
     pub script: Script,
+    pub design: Design,
 }
 
 impl Draft {
@@ -102,7 +107,7 @@ impl Draft {
         level.place(&self.markers, DAffine3::IDENTITY, &MaterialMap::default())?;
 
         let (mut parts, mut hints, mut mapped) = (Vec::new(), Vec::new(), Vec::<MappedName>::new());
-        let (mut entry_of, mut doors) = (FxHashMap::default(), Vec::new());
+        let (mut entry_of, mut doors) = (FxHashMap::default(), Vec::<ScriptedDoor>::new());
         for Instance { name, kind, mesh, transform, materials, openness } in self.instances {
             let first = level.triangles.len();
             for new in level.place(&mesh, transform, &materials)?.mapped {
@@ -130,10 +135,12 @@ impl Draft {
             parts.push(Part { name, kind, triangles: first..level.triangles.len() });
             hints.extend(mesh.hints.iter().cloned());
         }
+        (level.design, level.doors) =
+            (self.design.into(), doors.iter().map(|scripted| scripted.door.clone()).collect());
         mapped.sort_by(|a, b| b.area.total_cmp(&a.area));
         hints.dedup();
         hints.extend(units_hint(&level));
-        Ok(Scene { level, script: self.script, doors, parts, mapped, hints, files: self.files })
+        Ok(Scene { level, script: self.script, doors, parts, mapped, hints, files: self.files, read_at: None })
     }
 
     /// The middle of the geometry, in whole metres, so that a level that is moved by whole metres keeps every bit.

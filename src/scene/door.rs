@@ -44,6 +44,11 @@ impl Door {
         Self { span: span(rim.iter(), door.slide), ..door }
     }
 
+    /// Its whole leaf.
+    pub fn shut(&self) -> &Level {
+        &self.leaf
+    }
+
     /// What is left of the leaf when this share of the opening's width is open, from 0 to 1.
     pub fn leaf(&self, openness: f32) -> Level {
         let mut left = Level { origin: self.leaf.origin, materials: self.leaf.materials.clone(), ..Level::default() };

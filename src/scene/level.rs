@@ -1,9 +1,11 @@
 //! A level as the simulation sees it: triangles, their materials, and the air between them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use glam::{DVec3, Vec3};
 
+use super::{Design, Door};
 use crate::geometry::{Bounds, Triangle};
 use crate::units::{BANDS, Energy};
 
@@ -73,6 +75,10 @@ pub struct Level {
     pub placed_cells: Vec<PlacedCell>,
     /// Portals that a designer drew.
     pub placed_portals: Vec<PlacedPortal>,
+    /// How its sound is to differ from physics.
+    pub design: Arc<Design>,
+    /// The doors whose leaves are among its triangles, so that design can name them whether they are open or shut.
+    pub doors: Arc<[Door]>,
     /// The file that it was read from, beside which a bake may be.
     pub file: Option<PathBuf>,
 }

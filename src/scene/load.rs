@@ -53,7 +53,8 @@ impl LoadOptions {
 impl Scene {
     /// Reads a mesh (`.obj`, `.gltf`, `.glb`) or a scene file (`.toml`), with the meshes and sounds that it names.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self, SceneError> {
-        let mut scene = Self::read(path.as_ref(), options)?;
+        let read_at = Some(std::time::SystemTime::now());
+        let mut scene = Self { read_at, ..Self::read(path.as_ref(), options)? };
         scene.level.file = Some(path.as_ref().into());
         scene.files.push(path.as_ref().into());
         Ok(scene)
@@ -104,6 +105,7 @@ impl Scene {
             files: Vec::new(),
             air,
             script: Script::default(),
+            design: Default::default(),
         };
         finish(draft, options)
     }

@@ -6,6 +6,7 @@
 mod air;
 mod assemble;
 mod balloon;
+mod design;
 mod door;
 mod error;
 mod file;
@@ -26,6 +27,7 @@ mod script;
 pub use air::Air;
 pub use assemble::{Part, PartKind, Scene};
 pub use balloon::load_directivity;
+pub use design::Design;
 pub use door::{Door, ScriptedDoor};
 pub use error::{Fault, SceneError};
 pub use frame::Up;

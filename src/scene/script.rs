@@ -4,6 +4,7 @@ use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
 use glam::{DQuat, DVec2, DVec3, Quat};
+use nextroom_client::design::SoundDesign;
 
 use crate::emission::Emission;
 use crate::sound::Clip;
@@ -65,6 +66,10 @@ pub struct Source {
     pub motion: Motion,
     /// Its directivity, size and timing.
     pub emission: Emission,
+    /// The name of one of the scene's groups.
+    pub group: Option<String>,
+    /// How its sound is to differ from physics.
+    pub design: SoundDesign,
 }
 
 impl Source {

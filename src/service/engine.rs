@@ -48,6 +48,8 @@ pub enum Notice {
     Tick,
     /// [`Engine::scene`] and the simulation's level are new.
     LevelLoaded,
+    /// [`Engine::scene`] has been read again from its files. Any change to its level is being taken in as an edit.
+    SceneReloaded,
     /// A source is about to go.
     SourceRemoved(SourceId),
     /// A connection has gone, and its sources with it.
@@ -218,6 +220,7 @@ impl Engine {
             audio_load: output.load_mean as f32,
             underruns: output.underruns,
             refused: self.games.refused,
+            scene_error: self.design.scene_error.clone(),
         }
     }
 }

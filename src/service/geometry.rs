@@ -11,7 +11,7 @@ use super::engine::{Caller, Engine, Notice, Outcome, Response};
 use crate::bake;
 use crate::protocol::geometry::{self, Change, Pose, Question, Surface};
 use crate::protocol::{self, Answer, GameId, Mapping};
-use crate::scene::{Door, LoadOptions, Material, MaterialMap, Mesh, Scene};
+use crate::scene::{Door, LoadOptions, Material, MaterialMap, Mesh, Scene, ScriptedDoor};
 use crate::simulation::{Acoustics, EditError, PartId};
 use crate::trace::Tracer;
 
@@ -121,6 +121,23 @@ impl Engine {
         Ok(())
     }
 
+    /// Follows the doors of a scene that has been read again. One stays as open as a game made it, unless the file
+    /// now has it otherwise.
+    pub(super) fn rehang_doors(&mut self, new: &[ScriptedDoor]) -> Result<(), EditError> {
+        let (old, doors) = (&self.scene.doors, &mut self.geometry.doors);
+        for (id, _) in doors.extract_if(|&id, hung| hung.owner.is_none() && usize::from(id) >= new.len()) {
+            self.simulation.remove_part(PartId(id.into()))?;
+        }
+        for (id, scripted) in (0..=u16::MAX).zip(new) {
+            let stated = scripted.openness_at(0.0);
+            let as_before = old.get(usize::from(id)).is_some_and(|old| old.openness_at(0.0) == stated);
+            let openness = doors.get(&id).filter(|_| as_before).map_or(stated, |hung| hung.openness);
+            self.simulation.set_door(PartId(id.into()), &scripted.door, openness)?;
+            doors.insert(id, Hung { door: scripted.door.clone(), openness, owner: None });
+        }
+        Ok(())
+    }
+
     pub(super) fn change_geometry(&mut self, caller: &Caller, change: Change) -> Outcome {
         let Self { simulation, geometry: Geometry { doors, parts, free }, .. } = self;
         let (no_door, no_part) = (|door| format!("there is no door {door}"), |part| format!("there is no part {part}"));
@@ -190,6 +207,7 @@ impl Engine {
                 let door = self.simulation.acoustics().door_at(space.point_in(position), Material::named(&material)?);
                 let door =
                     door.ok_or_else(|| format!("door {id}: no open doorway's middle is within 2 m of {position:?}"))?;
+                self.simulation.name_door(PartId(id.into()), &door);
                 self.geometry.doors.insert(id, Hung { door, openness: 1.0, owner: Some(owner) });
                 Response::Now(Answer::Done)
             }

@@ -11,6 +11,7 @@ mod geometry;
 mod hearing;
 mod pace;
 mod playback;
+mod reload;
 mod socket;
 mod sources;
 mod watch;

@@ -10,6 +10,7 @@ use super::listeners::{Listener, ListenerId};
 use super::source::{Late, Shared, Source, radiate};
 use super::{Acoustics, Budget, Stage, Statistics};
 use crate::cache::{Field, Refresh};
+use crate::design::Layer;
 use crate::paths::Router;
 use crate::snapshot::{Envelope, Heard, Reverberation, Snapshot, SourceId};
 use crate::trace::{Batch, RayKind, Receiver, Tracer};
@@ -52,7 +53,9 @@ pub struct Ear {
     pub field: Field,
     pub rays: Batch,
     pub images: Batch,
+    /// As physics has it.
     pub snapshot: Snapshot,
+    pub layer: Layer,
 }
 
 impl Ear {
@@ -70,6 +73,7 @@ impl Ear {
             rays: Batch::default(),
             images: Batch::default(),
             snapshot: Snapshot::default(),
+            layer: Layer::default(),
         };
         ear.place(listener);
         ear
@@ -101,6 +105,7 @@ impl Ear {
     pub fn is_settled(&self) -> bool {
         self.updates_while_still >= SETTLING_UPDATES
             && self.body.is_placed()
+            && self.layer.is_settled()
             && self.sources.iter().all(Source::is_settled)
     }
 
@@ -118,7 +123,7 @@ impl Ear {
             rays.listener = Receiver::new(&space.walls.bvh, listener.place.position);
             self.updates_while_still = 0;
         }
-        let rate = budget.direct_rays as f32 / self.sources.iter().map(|source| source.direct.claim()).sum::<f32>();
+        let rate = budget.direct_rays as f32 / self.sources.iter().map(Source::claim).sum::<f32>();
         let count = self.sources.len();
         let mut sources: Vec<_> = self.sources.iter_mut().zip(&mut self.snapshot.sources).collect();
         sources.retain(|(source, _)| whole || source.body.will_jump());

@@ -17,11 +17,12 @@ impl Simulation {
     pub fn set_level(&mut self, acoustics: Acoustics) {
         self.ears = self.ears.iter().map(|ear| ear.afresh(ear.id, ear.listener, &acoustics)).collect();
         (self.editor, self.air) = (Editor::new(&acoustics, &self.tracer), air_by_bin(&acoustics.level));
+        self.designer.enter(&acoustics.level);
         (self.acoustics, self.refresh) = (acoustics, Default::default());
     }
 
     /// Adds geometry, in place of any part with that name. `pose` moves `shape` within the game's world, so one
-    /// shape can serve many instances; its air is ignored.
+    /// shape can serve many instances; its air is ignored, unless it is [`PartId::LEVEL`].
     ///
     /// Like the calls below, it returns at once, and a later update takes the change in.
     pub fn set_part(&mut self, id: PartId, shape: Arc<Level>, pose: DAffine3) -> Result<(), EditError> {
@@ -33,7 +34,14 @@ impl Simulation {
         if !(0.0..=1.0).contains(&openness) {
             return Err(EditError::Openness(id, openness));
         }
-        self.set_part(id, Arc::new(door.leaf(openness)), DAffine3::IDENTITY)
+        self.set_part(id, Arc::new(door.leaf(openness)), DAffine3::IDENTITY)?;
+        self.name_door(id, door);
+        Ok(())
+    }
+
+    /// Tells of a door that is wide open and no part yet, so that a design for its doorway is fitted to it.
+    pub fn name_door(&mut self, id: PartId, door: &Door) {
+        self.designer.set_door(id.0, Some(door), &self.acoustics.level);
     }
 
     /// Makes a scene's doors parts of their own, numbered from 0, so that they can move. Call it before any other change.
@@ -41,13 +49,18 @@ impl Simulation {
         if doors.is_empty() {
             return Ok(());
         }
-        let mut rest = Level::clone(&self.acoustics.level);
-        for door in doors.iter().rev() {
-            rest.triangles.drain(door.triangles.clone());
-            rest.material_of.drain(door.triangles.clone());
-        }
         (0..).zip(doors).try_for_each(|(id, door)| self.set_door(PartId(id), &door.door, door.openness_at(0.0)))?;
-        self.set_part(PartId::LEVEL, rest.into(), DAffine3::IDENTITY)
+        self.replace_level(Level::clone(&self.acoustics.level), doors)
+    }
+
+    /// Makes a scene's level, less the leaves of its doors, the part [`PartId::LEVEL`]. Unlike [`Self::set_level`],
+    /// this keeps all other parts and what has been learnt, and analyses only what differs.
+    pub fn replace_level(&mut self, mut level: Level, doors: &[ScriptedDoor]) -> Result<(), EditError> {
+        for door in doors.iter().rev() {
+            level.triangles.drain(door.triangles.clone());
+            level.material_of.drain(door.triangles.clone());
+        }
+        self.set_part(PartId::LEVEL, level.into(), DAffine3::IDENTITY)
     }
 
     /// Gives a part a new pose.
@@ -57,6 +70,7 @@ impl Simulation {
 
     /// Removes a part.
     pub fn remove_part(&mut self, id: PartId) -> Result<(), EditError> {
+        self.designer.set_door(id.0, None, &self.acoustics.level);
         self.editor.remove(id)
     }
 
@@ -78,7 +92,7 @@ impl Simulation {
         if geometry.is_some() || rooms.is_some() || analysis.is_some() {
             let (mut walls, mut changed) = (self.acoustics.world.walls.clone(), Vec::new());
             if let Some(Geometry { level, walls: new_walls, edges, changed: boxes }) = geometry {
-                self.acoustics.edges = edges;
+                (self.acoustics.edges, self.air) = (edges, air_by_bin(&level));
                 (self.acoustics.level, walls, changed) = (level, new_walls, boxes);
             }
             if let Some((cells, graph)) = rooms {

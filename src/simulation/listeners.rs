@@ -72,6 +72,6 @@ impl Simulation {
 
     /// Each listener, in order, and what it heard in the last update.
     pub fn listeners(&self) -> impl Iterator<Item = (ListenerId, &Listener, &Snapshot)> {
-        self.ears.iter().map(|ear| (ear.id, &ear.listener, &ear.snapshot))
+        self.ears.iter().map(|ear| (ear.id, &ear.listener, ear.heard()))
     }
 }

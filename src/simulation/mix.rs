@@ -32,7 +32,7 @@ pub fn is_plain(ears: &[Ear]) -> bool {
 
 /// Brings `mix` up to date.
 pub fn mix(ears: &[Ear], mix: &mut Snapshot) {
-    let first = &ears[0].snapshot;
+    let first = ears[0].heard();
     mix.orientation = first.orientation;
     mix.sources.truncate(first.sources.len());
     mix.sources.extend_from_slice(&first.sources[mix.sources.len()..]);
@@ -43,7 +43,7 @@ pub fn mix(ears: &[Ear], mix: &mut Snapshot) {
         parts.clear();
         parts.extend(ears.iter().map(|ear| Part {
             ear,
-            heard: &ear.snapshot.sources[index],
+            heard: &ear.heard().sources[index],
             share: match ear.listener.microphone {
                 Some(gain) => gain * gain,
                 None => ((loudness(ear) / players) as f32 * STEPS).round() / STEPS,

@@ -4,6 +4,7 @@ mod acoustics;
 mod body;
 mod budget;
 mod census;
+mod designing;
 mod ear;
 mod editor;
 mod emitter;
@@ -20,12 +21,14 @@ use rustc_hash::FxHashMap;
 pub use acoustics::Acoustics;
 pub use budget::{Budget, Effort, EffortError};
 pub use census::{Census, DrawnRay};
+pub use designing::Explainer;
 pub use editor::EditError;
 pub use listeners::{Listener, ListenerId, MOST_LISTENERS};
 pub use parts::{MOST_PARTS, PartId};
 pub use statistics::{Stage, Statistics, Traced};
 
 use crate::cache::Refresh;
+use crate::design::{DesignError, Designer};
 use crate::emission::EmissionError;
 use crate::paths::through_air;
 use crate::scene::Level;
@@ -68,6 +71,9 @@ pub enum PlaceError {
     /// A property is out of range.
     #[error(transparent)]
     Emission(#[from] EmissionError),
+    /// So is a design.
+    #[error(transparent)]
+    Design(#[from] DesignError),
 }
 
 fn rotation(orientation: Quat) -> Result<Quat, PlaceError> {
@@ -87,6 +93,7 @@ pub struct Simulation {
     tracer: Tracer,
     editor: Editor,
     governor: Governor,
+    designer: Designer,
     /// In order of their ids. Each has all the sources, in one order.
     ears: Vec<Ear>,
     index_of: FxHashMap<SourceId, usize>,
@@ -107,6 +114,7 @@ impl Simulation {
             editor: Editor::new(&acoustics, &tracer),
             ears: vec![Ear::new(ListenerId::FIRST, Listener::at(acoustics.level.origin), &acoustics)],
             air: air_by_bin(&acoustics.level),
+            designer: Designer::new(&acoustics.level),
             acoustics,
             tracer,
             governor: Governor::default(),
@@ -141,7 +149,7 @@ impl Simulation {
 
     /// What the last update gave.
     pub fn snapshot(&self) -> &Snapshot {
-        self.mix.as_ref().unwrap_or(&self.ears[0].snapshot)
+        self.mix.as_ref().unwrap_or(self.ears[0].heard())
     }
 
     /// The order of each of a source's valid image sources, and its place in the game's world.
@@ -209,6 +217,7 @@ impl Simulation {
     /// Removes a source, and says whether there was one.
     pub fn remove_source(&mut self, id: SourceId) -> bool {
         let Some(index) = self.index_of.remove(&id) else { return false };
+        self.designer.forget(id);
         for ear in &mut self.ears {
             ear.sources.swap_remove(index);
             ear.snapshot.sources.swap_remove(index);
@@ -247,6 +256,7 @@ impl Simulation {
         for ear in &mut self.ears {
             ear.update(Means { acoustics, tracer, budget, refresh: refresh.take(), air, statistics }, scope);
         }
+        self.design();
         if mix::is_plain(&self.ears) {
             self.mix = None;
         } else {

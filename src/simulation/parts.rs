@@ -88,6 +88,7 @@ impl Assembly {
         }
         changed.extend(before.values().flat_map(|old| differences(Some(&old.level), None)));
 
+        self.common.air = self.parts.get(&PartId::LEVEL).map_or(self.common.air, |part| part.from.shape.air);
         let mut level = self.common.clone();
         for Built { level: part, .. } in self.parts.values() {
             level.triangles.extend_from_slice(&part.triangles);

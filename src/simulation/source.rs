@@ -75,6 +75,8 @@ pub struct Source {
     priority: f32,
     /// The game's factor on its loudness, for that.
     pub weight: f32,
+    /// The design's factor likewise.
+    pub favour: f32,
     /// The energy of all that reaches the listener.
     pub loudness: f32,
     pub direct: DirectMemory,
@@ -109,12 +111,12 @@ pub fn radiate(origin: Vec3, kind: RayKind, sent: u32, count: usize, rays: &mut 
 
 impl Source {
     pub fn new() -> Self {
-        Self { weight: 1.0, ..Self::default() }
+        Self { weight: 1.0, favour: 1.0, ..Self::default() }
     }
 
     /// One in the same place that knows nothing yet.
     pub fn afresh(&self) -> Self {
-        let mut new = Self { emitter: self.emitter.clone(), weight: self.weight, ..Self::default() };
+        let mut new = Self { emitter: self.emitter.clone(), weight: self.weight, ..Self::new() };
         new.body.wanted = self.body.wanted;
         new
     }
@@ -140,6 +142,11 @@ impl Source {
         self.coupling.renumber(renumbering);
     }
 
+    /// Its claim on the effort for direct sound. Design moves that by at most ten times, either way.
+    pub fn claim(&self) -> f32 {
+        self.direct.claim() * self.favour.clamp(1e-4, 1e4).sqrt().sqrt()
+    }
+
     /// Follows its own motion and the listener's, and finds its direct sound with `rate` rays for each unit of its claim.
     pub fn step(&mut self, space: Space, listener: &Body, router: &Router, rate: f32, heard: &mut Heard) {
         self.body.step(space);
@@ -158,11 +165,11 @@ impl Source {
         }
         heard.arrivals.clear();
         self.direct.set_radius(self.emitter.radius);
-        router.find(space, self.body.place, rate * self.direct.claim(), &mut self.direct, &mut heard.arrivals);
+        router.find(space, self.body.place, rate * self.claim(), &mut self.direct, &mut heard.arrivals);
         self.emitter.shape(&mut heard.arrivals, self.direct.departures());
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
         self.loudness = direct + self.late_loudness;
-        self.priority = (self.loudness * self.weight).clamp(FAINT, 1.0).sqrt().sqrt().sqrt();
+        self.priority = (self.loudness * self.weight * self.favour).clamp(FAINT, 1.0).sqrt().sqrt().sqrt();
     }
 
     /// Whether it has found all that it will, where it and the listener are.

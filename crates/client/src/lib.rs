@@ -15,7 +15,9 @@
 //! ```
 
 mod client;
+pub mod design;
 pub mod emission;
+pub mod explanation;
 pub mod protocol;
 pub mod units;
 

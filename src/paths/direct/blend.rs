@@ -5,13 +5,14 @@ use glam::Vec3;
 use super::detour::window;
 use super::diffraction::{diffraction, parted};
 use super::probe::{Knot, Probe, length};
+use super::strand::{Strand, Strands};
 use super::transmission::transmission;
 use crate::paths::{NEAREST, spreading};
 use crate::snapshot::Arrival;
 use crate::units::{Energy, Seconds};
 
 /// Metres. Ways whose lengths differ by less would comb audibly as two taps, so they are one.
-const SAME_TAP: f32 = 0.6;
+pub const SAME_TAP: f32 = 0.6;
 /// Metres between two strings under which they are one way found twice.
 const SAME_WAY: f32 = 0.08;
 /// Metres between two strings over which their energies start to add, and add in full. Nearer, they share one
@@ -94,13 +95,15 @@ pub fn sift(probe: &Probe, strings: &mut Vec<Vec<Knot>>, most: usize) {
     *strings = kept;
 }
 
-/// The arrivals by sifted strings and through the walls, shortest first and not yet named.
-pub fn blend(probe: &Probe, strings: &[Vec<Knot>], listener: Vec3, source: Vec3) -> Vec<Tap> {
+/// The arrivals by sifted strings and through the walls, shortest first and not yet named. `strands` gets their parts.
+pub fn blend(probe: &Probe, strings: &[Vec<Knot>], [listener, source]: [Vec3; 2], strands: &mut Strands) -> Vec<Tap> {
     let air = &probe.space.level.air;
     let (mut taps, mut total, mut sum, mut depth) = (Vec::new(), Energy::ZERO, Energy::ZERO, f32::MAX);
+    strands.all.clear();
     for (index, string) in strings.iter().enumerate() {
-        let ((kept, deepest), length) = (diffraction(probe, string), length(string));
-        let energy = spreading(length, air) * kept * if index == 0 { 1.0 } else { weight(&strings[0], string) };
+        let ((kept, deepest), length) = (diffraction(probe, string, |_| {}), length(string));
+        let kept = kept * if index == 0 { 1.0 } else { weight(&strings[0], string) };
+        let energy = spreading(length, air) * kept;
         let apart = strings[..index].iter().map(|other| separation(other, string)).fold(f32::MAX, f32::min);
         let adds = ramp(apart, SEPARATE);
         total = Energy::from_fn(|band| total[band].max(energy[band]) + adds * total[band].min(energy[band]));
@@ -108,19 +111,31 @@ pub fn blend(probe: &Probe, strings: &[Vec<Knot>], listener: Vec3, source: Vec3)
         let (first, last) = (string[1].point, string[string.len() - 2].point);
         let bent = (string.len() > 2).then(|| (first, last, length - listener.distance(first) - last.distance(source)));
         taps.push(Tap { path: 0, length, energy, direction: (first - listener).normalize_or(Vec3::Y), bent });
+        strands.all.push(Strand { kept, share: Energy::ONE, arrival: 0, string: Some(index) });
     }
     if taps.len() > 1 {
         let scale = Energy::from_fn(|band| total[band] / sum[band].max(f32::MIN_POSITIVE));
         taps.iter_mut().for_each(|tap| tap.energy *= scale);
+        strands.all.iter_mut().for_each(|strand| strand.kept *= scale);
     }
-    if strings.first().is_none_or(|string| string.len() > 2)
-        && let Some(through) = transmission(probe, listener, source)
-    {
-        let (direction, length) = (source - listener).normalize_and_length();
-        let energy = spreading(length, air) * through * parted(depth);
-        taps.insert(0, Tap { path: 0, length, energy, direction, bent: None });
+    let hidden = strings.first().is_none_or(|string| string.len() > 2);
+    let through = hidden.then(|| transmission(probe, listener, source, |_| {})).flatten();
+    (strands.walls, strands.parted) = (through.unwrap_or_default(), if hidden { parted(depth) } else { 0.0 });
+    if let Some(through) = through {
+        let ((direction, length), kept) = ((source - listener).normalize_and_length(), through * strands.parted);
+        taps.insert(0, Tap { path: 0, length, energy: spreading(length, air) * kept, direction, bent: None });
+        strands.all.insert(0, Strand { kept, share: Energy::ONE, arrival: 0, string: None });
     }
-    taps.chunk_by(|a, b| b.length - a.length < SAME_TAP).map(|near| merge(near, listener, source)).collect()
+    let mut strands = strands.all.iter_mut();
+    let merge_near = |(arrival, near): (usize, &[Tap])| {
+        let merged = merge(near, listener, source);
+        for (tap, strand) in near.iter().zip(&mut strands) {
+            let share = Energy::from_fn(|band| tap.energy[band] / merged.energy[band].max(f32::MIN_POSITIVE));
+            (strand.arrival, strand.share) = (arrival, share);
+        }
+        merged
+    };
+    taps.chunk_by(|a, b| b.length - a.length < SAME_TAP).enumerate().map(merge_near).collect()
 }
 
 /// One tap with the energy of several, their mean direction and their mean delay.

@@ -10,6 +10,7 @@ use glam::Vec3;
 
 use super::penumbra::over_disc;
 use super::probe::{Knot, Probe, length};
+use super::strand::{Obstacle, ObstacleKind};
 use super::wedge::{STANDOFF, Wedge};
 use crate::units::{BAND_CENTRES, Energy, SOUND_SPEED};
 
@@ -67,6 +68,12 @@ impl Screen {
         self.sight.is_none_or(|[from, to]| from.distance(to) < 2.0 * STANDOFF || probe.sees(from, to))
     }
 
+    #[inline]
+    fn obstacle(&self, probe: &Probe, kind: ObstacleKind, nepers: Energy) -> Obstacle {
+        let material = self.wedge.and_then(|wedge| probe.edges.wedges.get(wedge as usize)).map(|wedge| wedge.material);
+        Obstacle { kind, point: self.point, material, loss: nepers * 2.0 }
+    }
+
     /// How much deeper it is for the source's rim than for its middle.
     fn blur(&self, probe: &Probe) -> f32 {
         probe.radius.get() * self.scale * self.odds / (1.0 + self.odds)
@@ -96,8 +103,9 @@ pub fn parted(depth: f32) -> f32 {
     (2.0 * depth).clamp(0.0, 1.0)
 }
 
-/// The share of energy that a taut string keeps, and the depth of its deepest edge.
-pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
+/// The share of energy that a taut string keeps, and the depth of its deepest edge. `note` is told of each loss, as
+/// it would be on its own.
+pub fn diffraction(probe: &Probe, string: &[Knot], mut note: impl FnMut(Obstacle)) -> (Energy, f32) {
     let total = length(string).max(1e-3);
     let bends = bends(string, total);
     // The bends round one rounded or thick corner add up to one deep bend.
@@ -130,12 +138,16 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
         rays -= usize::from(screen.sight.is_some());
         if screen.is_there(probe) {
             counted.insert(at, *screen);
-            loss += nepers(probe, screen) * if screen.sight.is_some() { share * detail } else { share };
+            let own = nepers(probe, screen) * if screen.sight.is_some() { share * detail } else { share };
+            note(screen.obstacle(probe, ObstacleKind::Edge, own));
+            loss += own;
         }
     }
-    if let Some(width) = narrowest_slit(probe, &counted, &screens) {
+    if let Some((width, side)) = narrowest_slit(probe, &counted, &screens) {
         // Through a slit the amplitude is its width over the root of two, of which one edge has taken a half.
-        loss += Energy::from_fn(|band| -(SQRT_2 * width * per_wavelength(band)).clamp(1e-3, 1.0).ln()) * detail;
+        let own = Energy::from_fn(|band| -(SQRT_2 * width * per_wavelength(band)).clamp(1e-3, 1.0).ln()) * detail;
+        note(side.obstacle(probe, ObstacleKind::Slit, own));
+        loss += own;
     }
     let deepest = counted.iter().map(|screen| screen.depth).fold(0.0, f32::max);
     let limited = |loss: f32| loss / (1.0 + (loss / MOST_LOSS).powi(4)).sqrt().sqrt();
@@ -143,8 +155,9 @@ pub fn diffraction(probe: &Probe, string: &[Knot]) -> (Energy, f32) {
 }
 
 /// The width, in the units of depth, of the narrowest gap between two walls that a string passes through, such as
-/// that of a door ajar. Slats and railings don't count, since sound passes all their gaps.
-fn narrowest_slit(probe: &Probe, counted: &[Screen], all: &[Screen]) -> Option<f32> {
+/// that of a door ajar. Slats and railings don't count, since sound passes all their gaps. One of
+/// its two edges comes with it.
+fn narrowest_slit(probe: &Probe, counted: &[Screen], all: &[Screen]) -> Option<(f32, Screen)> {
     probe.charge(counted.len() * all.len() / 2);
     let mut slits = Vec::new();
     for (one, other) in counted.iter().flat_map(|one| all.iter().map(move |other| (one, other))) {
@@ -163,7 +176,7 @@ fn narrowest_slit(probe: &Probe, counted: &[Screen], all: &[Screen]) -> Option<f
     }
     slits.retain(|(_, one, other)| one.girth(probe).is_infinite() && other.girth(probe).is_infinite());
     slits.sort_by(|a, b| a.0.total_cmp(&b.0));
-    slits.into_iter().take(LIT_RAYS).find(|(.., other)| other.is_there(probe)).map(|(width, ..)| width)
+    slits.into_iter().take(LIT_RAYS).find(|(.., other)| other.is_there(probe)).map(|(width, one, _)| (width, *one))
 }
 
 /// What turns a depth into a band's Fresnel parameter.

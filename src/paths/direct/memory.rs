@@ -8,8 +8,9 @@ use glam::Vec3;
 use super::blend::{Tap, blend, sift};
 use super::graph::EVERYWHERE;
 use super::probe::{Knot, Probe};
+use super::strand::{Obstacle, Strand, Strands, obstacles};
 use super::taut::tighten;
-use super::{MOST_WAYS, Place, Router};
+use super::{Edges, MOST_WAYS, Place, Router, Space};
 use crate::snapshot::Arrival;
 
 /// Metres that source and listener move between them before other ways are looked for.
@@ -32,6 +33,7 @@ pub struct DirectMemory {
     /// Taut, from the listener to the source, shortest first.
     strings: Vec<Vec<Knot>>,
     taps: Vec<Tap>,
+    strands: Strands,
     paths_named: u32,
     watching: Account,
     mending: Account,
@@ -80,6 +82,34 @@ impl DirectMemory {
     /// The ways round obstacles that it is heard by, each as points from the listener to the source, shortest first.
     pub fn ways(&self) -> impl Iterator<Item = Vec<Vec3>> {
         self.strings.iter().map(|string| string.iter().map(|knot| knot.point).collect())
+    }
+
+    /// Whether it has had an update.
+    pub fn is_found(&self) -> bool {
+        self.ends.is_some()
+    }
+
+    /// What its last arrivals are made of.
+    pub fn strands(&self) -> &Strands {
+        &self.strands
+    }
+
+    /// A strand's points from the source to the listener. Its bends are just off their edges.
+    pub fn points(&self, strand: &Strand) -> impl Iterator<Item = Vec3> + Clone {
+        let [listener, source] = self.ends.unwrap_or_default();
+        let bends = self.string(strand).map_or(&[][..], |string| &string[1..string.len() - 1]);
+        [source].into_iter().chain(bends.iter().rev().map(|knot| knot.air)).chain([listener])
+    }
+
+    /// What a strand's loss comes from, in order from the source. It is worked out again for each call.
+    pub fn obstacles(&self, space: Space, edges: &Edges, strand: &Strand) -> Vec<Obstacle> {
+        let probe = Probe::new(space, edges);
+        probe.radius.set(self.radius);
+        obstacles(&probe, self.string(strand), self.ends.unwrap_or_default())
+    }
+
+    fn string(&self, strand: &Strand) -> Option<&[Knot]> {
+        self.strings.get(strand.string?).map(Vec::as_slice)
     }
 
     /// The unit vectors along which its last arrivals leave the source.
@@ -148,7 +178,8 @@ impl DirectMemory {
             (searching, self.hasty) = (probe.spent() - before, !thorough);
             self.searching.spend(searching);
         }
-        self.rename(blend(probe, &self.strings, listener, position));
+        let taps = blend(probe, &self.strings, ends, &mut self.strands);
+        self.rename(taps);
         self.mending.spend(probe.spent() - searching + 1);
         let heard: f32 = self.arrivals().map(|arrival| arrival.energy.mean()).sum();
         let unheard = UNHEARD / listener.distance_squared(position).max(1.0).powi(2);

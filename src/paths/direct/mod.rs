@@ -13,6 +13,7 @@ mod graph;
 mod memory;
 mod penumbra;
 mod probe;
+mod strand;
 mod taut;
 mod transmission;
 mod wedge;
@@ -26,6 +27,7 @@ use crate::geometry::Bounds;
 use crate::scene::Level;
 use crate::snapshot::Arrival;
 use crate::trace::Walls;
+pub(crate) use blend::SAME_TAP;
 use blend::sift;
 use detour::{Limits, detours, window};
 pub use edges::Edges;
@@ -34,7 +36,9 @@ use graph::EVERYWHERE;
 pub use graph::Graph;
 pub use memory::DirectMemory;
 use probe::{Knot, Probe, length};
+pub use strand::{Obstacle, ObstacleKind, Strand, Strands};
 use taut::{cut_short, tighten};
+pub(crate) use transmission::FAINTEST as OPAQUE;
 
 /// Metres that the listener moves before the graph is searched again, if the old place stays in sight...
 const FLOOD_STALE: f32 = 0.4;

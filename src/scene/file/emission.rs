@@ -29,15 +29,19 @@ const SAMPLES: [&str; 6] = ["front", "back", "left", "right", "up", "down"];
 /// The measured patterns that have been read, so that each file is read once.
 type Patterns = FxHashMap<PathBuf, Directivity>;
 
-fn wide(range: RangeInclusive<f32>) -> RangeInclusive<f64> {
+pub(super) fn wide(range: RangeInclusive<f32>) -> RangeInclusive<f64> {
     f64::from(*range.start())..=f64::from(*range.end())
 }
 
-pub(super) fn read(source: &Table, to_world: DAffine3, patterns: &mut Patterns) -> Result<Emission> {
-    let factor = |field: &Field| match field.is_boolean() {
+/// A number, or `true` for 1 and `false` for 0.
+pub(super) fn factor(field: &Field) -> Result<f32> {
+    match field.is_boolean() {
         true => field.boolean().map(f32::from),
         false => field.number(wide(FACTORS)).map(|factor| factor as f32),
-    };
+    }
+}
+
+pub(super) fn read(source: &Table, to_world: DAffine3, patterns: &mut Patterns) -> Result<Emission> {
     let (usual, metres) = (Voicing::default(), to_world.matrix3.x_axis.length());
     let radius = source.number("radius", 0.0..=f64::from(*RADII.end()) / metres)?;
     let voicing = Voicing {

@@ -6,8 +6,10 @@ use std::rc::Rc;
 use glam::{DAffine3, DMat3, DVec3};
 use rustc_hash::FxHashMap;
 
+use super::design::{self, CELL_KEYS, PORTAL_KEYS};
 use super::fields::{Field, Result, Table};
 use super::materials::named;
+use crate::scene::Design;
 use crate::scene::assemble::{Instance, PartKind};
 use crate::scene::error::{Fault, at_most};
 use crate::scene::frame::Up;
@@ -144,22 +146,31 @@ fn transform(table: &Table, scene: Frame) -> Result<DAffine3> {
     Ok(scene.to_world() * pose * own_to_scene)
 }
 
-pub(super) fn markers(root: &Table, frame: Frame) -> Result<Mesh> {
-    let marker = |table: &Table, index, points: &[DVec3]| -> Result<Marker> {
-        let points = points.iter().map(|&point| frame.to_world().transform_point3(point)).collect();
-        Ok(Marker { name: table.name(index)?, points })
+/// The cells and portals that are drawn. `design` gets what is said of those, and of those that a point names.
+pub(super) fn markers(root: &Table, frame: Frame, design: &mut Design) -> Result<Mesh> {
+    // Adds a marker, and returns its middle.
+    let draw = |markers: &mut Vec<Marker>, table: &Table, index, points: &[DVec3]| -> Result<DVec3> {
+        let points: Vec<_> = points.iter().map(|&point| frame.to_world().transform_point3(point)).collect();
+        let middle = points.iter().sum::<DVec3>() / points.len() as f64;
+        markers.push(Marker { name: table.name(index)?, points });
+        Ok(middle)
     };
     let mut mesh = Mesh::default();
-    for (index, table) in root.tables("cell", &["name", "min", "max"])?.iter().enumerate() {
-        let (low, high, 3) = corners(table)? else {
-            return Err(table.whole.error("has no volume: `min` and `max` must differ along every axis"));
+    for (index, table) in root.tables("cell", &[&["name", "min", "max"][..], &CELL_KEYS].concat())?.iter().enumerate() {
+        let drawn = || match corners(table)? {
+            (low, high, 3) => draw(&mut mesh.cells, table, index, &[low, high]),
+            _ => Err(table.whole.error("has no volume: `min` and `max` must differ along every axis")),
         };
-        mesh.cells.push(marker(table, index, &[low, high])?);
+        design::cell(table, design::at(table, frame.to_world())?.map_or_else(drawn, Ok)?, design)?;
     }
-    for (index, table) in root.tables("portal", &["name", "min", "max", "corners"])?.iter().enumerate() {
+    let keys = [&["name", "min", "max", "corners"][..], &PORTAL_KEYS].concat();
+    for (index, table) in root.tables("portal", &keys)?.iter().enumerate() {
         table.exclude("corners", &["min", "max"])?;
-        let rim = table.get("corners").map_or_else(|| rectangle(table), polygon)?;
-        mesh.portals.push(marker(table, index, &rim)?);
+        let drawn = || {
+            let rim = table.get("corners").map_or_else(|| rectangle(table), polygon)?;
+            draw(&mut mesh.portals, table, index, &rim)
+        };
+        design::portal(table, design::at(table, frame.to_world())?.map_or_else(drawn, Ok)?, design)?;
     }
     Ok(mesh)
 }

@@ -1,5 +1,6 @@
 //! Scene files, as `docs/scenes.md` describes them.
 
+mod design;
 mod emission;
 mod fields;
 mod geometry;
@@ -24,9 +25,9 @@ use geometry::Frame;
 const VERSION: f64 = 1.0;
 /// Bytes that the parsed document and its boxes take for each byte of text, with room to spare.
 const MEMORY_PER_BYTE: usize = 100;
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 16] = [
     "version", "units", "up", "duration", "air", "material", "mapping", "mesh", "box", "door", "cell", "portal",
-    "source", "listener",
+    "source", "listener", "design", "group",
 ];
 
 /// What the caller says over the file's head.
@@ -58,12 +59,14 @@ pub(super) fn read(text: &str, path: &Path, overrides: Overrides) -> Result<Draf
     frame.up = overrides.up.unwrap_or(frame.up);
     let mut materials = materials::read(&root)?;
     materials.only = overrides.material.cloned();
+    let mut design = design::read(&root, frame.to_world())?;
     Ok(Draft {
         air: air(&root)?.absorption(),
-        markers: geometry::markers(&root, frame)?,
-        script: script::read(&root, frame.to_world())?,
+        markers: geometry::markers(&root, frame, &mut design)?,
+        script: script::read(&root, frame.to_world(), &design)?,
         instances: geometry::instances(&root, frame, materials)?,
         files: file.linked.take(),
+        design,
     })
 }
 

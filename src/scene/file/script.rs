@@ -6,8 +6,9 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 
-use super::emission;
 use super::fields::{Field, Result, Table};
+use super::{design, emission};
+use crate::scene::Design;
 use crate::scene::error::{Fault, at_most, nearest};
 use crate::scene::limits::{MAX_COORDINATE, MAX_DURATION, MAX_PLAYS};
 use crate::scene::script::{Listener, Motion, Script, Source};
@@ -23,9 +24,9 @@ const SHORTEST_REPEAT: f64 = 0.01;
 /// Copies of a repeated sound at once. The renderer's limit is higher, to leave room for those still on their way.
 const MOST_OVERLAP: f64 = 32.0;
 
-pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
+pub(super) fn read(root: &Table, to_world: DAffine3, shared: &Design) -> Result<Script> {
     let keys = ["name", "file", "sound", "gain", "loop", "start", "repeat", "position", "keyframes", "facing"];
-    let keys = [&keys[..], &emission::KEYS].concat();
+    let keys = [&keys[..], &emission::KEYS, &["group"], &design::SOUND_KEYS].concat();
     let mut patterns = FxHashMap::default();
     let mut clips = FxHashMap::default();
     let mut sources = Vec::new();
@@ -42,6 +43,8 @@ pub(super) fn read(root: &Table, to_world: DAffine3) -> Result<Script> {
             repeat: table.number("repeat", SHORTEST_REPEAT..=MAX_DURATION)?,
             motion: motion(table, to_world)?,
             emission: emission::read(table, to_world, &mut patterns)?,
+            group: design::group(table, shared)?,
+            design: design::sound(table, to_world)?,
             clip: clip(table, looped, &mut clips)?,
         });
         if let (Some(field), Some(Source { repeat: Some(repeat), clip, .. })) = (table.get("repeat"), sources.last())

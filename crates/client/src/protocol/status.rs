@@ -39,4 +39,6 @@ pub struct Status {
     pub underruns: u64,
     /// Changes that were left out, of all connections.
     pub refused: u64,
+    /// What is wrong with the level's files, if they have changed and can't be read. The old scene plays on.
+    pub scene_error: Option<String>,
 }

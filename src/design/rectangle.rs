@@ -1,0 +1,98 @@
+//! The shape of a doorway, as far as design needs it.
+
+use std::f32::consts::PI;
+
+use glam::{Vec2, Vec3, vec2};
+
+use super::levels::ramp;
+
+/// Metres from its plane within which a point is on neither side, as a bend on its frame or a bounce off its door is.
+const IN_PLANE: f32 = 0.005;
+/// Metres outside its rim over which a crossing ceases to count. No rim is exact, and a taut way touches the frame.
+const MARGIN: [f32; 2] = [0.4, 0.1];
+
+/// Flat, and upright unless it is a hatch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rectangle {
+    pub centre: Vec3,
+    pub normal: Vec3,
+    axes: [Vec3; 2],
+    /// Metres from the centre to the rim, along each axis.
+    half: Vec2,
+}
+
+impl Rectangle {
+    /// The smallest with this unit normal that covers some points, halfway through their thickness.
+    pub fn round(points: impl IntoIterator<Item = Vec3>, normal: Vec3) -> Self {
+        let across = if normal.y.abs() < 0.9 { Vec3::Y.cross(normal) } else { Vec3::Z.cross(normal) }.normalize();
+        let frame = glam::Mat3::from_cols(across, normal.cross(across), normal);
+        let bounds = crate::geometry::Bounds::of(points.into_iter().map(|point| frame.transpose() * point));
+        let half = 0.5 * bounds.size().truncate();
+        Self { centre: frame * bounds.centre(), normal, axes: [frame.x_axis, frame.y_axis], half }
+    }
+
+    /// Square metres.
+    pub fn area(&self) -> f32 {
+        4.0 * self.half.element_product()
+    }
+
+    /// Metres from its centre past which nothing crosses it.
+    pub fn reach(&self) -> f32 {
+        self.half.length() + MARGIN[0]
+    }
+
+    #[inline]
+    fn flat(&self, point: Vec3) -> Vec2 {
+        Vec2::from(self.axes.map(|axis| axis.dot(point - self.centre)))
+    }
+
+    /// Metres along its normal from its plane to a point.
+    #[inline]
+    pub fn height(&self, point: Vec3) -> f32 {
+        self.normal.dot(point - self.centre)
+    }
+
+    /// Its point that is nearest to another.
+    #[inline]
+    pub fn nearest(&self, point: Vec3) -> Vec3 {
+        let flat = self.flat(point).min(self.half).max(-self.half);
+        self.centre + self.axes[0] * flat.x + self.axes[1] * flat.y
+    }
+
+    /// Metres to that.
+    #[inline]
+    pub fn distance(&self, point: Vec3) -> f32 {
+        self.nearest(point).distance(point)
+    }
+
+    /// The share of all directions that it covers from a point: a half from its own middle.
+    pub fn seen_from(&self, point: Vec3) -> f32 {
+        let (flat, height) = (self.flat(point), self.height(point).abs().max(IN_PLANE));
+        let to_corner = |signs: Vec2| {
+            let corner = self.half * signs - flat;
+            signs.element_product() * corner.element_product().atan2(height * corner.extend(height).length())
+        };
+        [vec2(1.0, 1.0), vec2(-1.0, 1.0), vec2(1.0, -1.0), vec2(-1.0, -1.0)].map(to_corner).iter().sum::<f32>()
+            / (4.0 * PI)
+    }
+
+    /// Visits each place where a path goes through it, with how far that counts, from 0 to 1.
+    #[inline]
+    pub fn crossings(&self, path: &[Vec3], mut visit: impl FnMut(Vec3, f32)) {
+        let (mut side, mut before) = (0.0, (Vec3::ZERO, 0.0));
+        for &point in path {
+            let height = self.height(point);
+            if height.abs() > IN_PLANE {
+                if side * height < 0.0 {
+                    let crossing = before.0.lerp(point, ramp(0.0, [before.1, height]));
+                    let share = ramp(self.distance(crossing), MARGIN);
+                    if share > 0.0 {
+                        visit(crossing, share);
+                    }
+                }
+                side = height;
+            }
+            before = (point, height);
+        }
+    }
+}
