@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -19,6 +20,10 @@ use crate::trace::{Tracer, Walls};
 const MAGIC: [u8; 12] = *b"NextroomBake";
 /// Raise it with any change to what `cells` or `cache` store, or to what that means. Releases count as well.
 const FORMAT: u32 = 1;
+
+/// The extension of the bakes in a service's cache, and how many it keeps.
+const CACHED: &str = "nextroom-cache";
+const MOST_CACHED: usize = 8;
 
 /// Why a bake isn't used.
 #[derive(Debug, thiserror::Error)]
@@ -90,6 +95,36 @@ pub fn acoustics(level: Level, tracer: &mut Tracer) -> Acoustics {
         }
     }
     Acoustics::new(level, tracer)
+}
+
+/// Like [`acoustics`], but it also looks among the last few analyses in a folder, and keeps a new one there.
+pub fn cached(level: Level, tracer: &mut Tracer, folder: &Path) -> Acoustics {
+    let Some(header) = Header::new(&level).ok().filter(|_| !level.triangles.is_empty()) else {
+        return acoustics(level, tracer);
+    };
+    let [geometry, materials] = [header.geometry, header.materials].map(u32::from_le_bytes);
+    let path = folder.join(format!("{geometry:08x}{materials:08x}.{CACHED}"));
+    if let Ok((cells, cache)) = read(&path, &level) {
+        let _ = File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        return Acoustics::with(level, cells, cache);
+    }
+    let made = acoustics(level, tracer);
+    let _ = std::fs::create_dir_all(folder);
+    if let Err(why) = write(&path, &made.level, &made.cells, &made.cache) {
+        tracing::warn!("the level's analysis isn't kept: {why}");
+    }
+    prune(folder, MOST_CACHED);
+    made
+}
+
+/// Deletes all but some of what [`cached`] has kept in a folder, sparing the last used.
+pub fn prune(folder: &Path, spared: usize) {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let ours = files.filter(|file| file.path().extension().is_some_and(|end| end == CACHED));
+    let mut dated: Vec<_> =
+        ours.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.path()))).collect();
+    dated.sort();
+    dated.into_iter().rev().skip(spared).for_each(|(_, path)| drop(std::fs::remove_file(path)));
 }
 
 /// Writes a bake, whole or not at all.

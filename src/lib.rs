@@ -1,5 +1,6 @@
 //! Real-time sound propagation for games.
 
+mod files;
 mod memory;
 pub use nextroom_client::{protocol, units};
 

@@ -44,6 +44,13 @@ pub struct Arrival {
     pub direction: Vec3,
 }
 
+impl Arrival {
+    /// Whether it is a reflection. The direct sound's paths have names of 32 bits, and a reflection's has the next bit set.
+    pub fn is_reflection(&self) -> bool {
+        self.path >> 32 & 1 == 1
+    }
+}
+
 /// All of a source's sound that isn't an [`Arrival`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reverberation {

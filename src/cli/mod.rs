@@ -7,6 +7,7 @@ mod inspect;
 mod ir;
 mod options;
 mod play;
+mod replay;
 mod serve;
 mod signals;
 mod validate;
@@ -38,6 +39,12 @@ enum Command {
     Render(play::Render),
     /// Runs the service that a game drives
     Serve(serve::Serve),
+    /// Prints what a running service is doing, as JSON
+    Status(serve::Status),
+    /// Lists the sound cards and GPUs that the service can use
+    Devices,
+    /// Renders a run that `serve --record` kept to a WAV file
+    Replay(replay::Replay),
     /// Writes the impulse responses from some sources to a listener, and prints their ISO 3382 figures
     Ir(ir::Ir),
     /// Lists each path from a source to a listener with its losses in decibels, or says why nothing is heard
@@ -60,12 +67,6 @@ pub fn run() -> ExitCode {
         // SAFETY: no other thread has been started.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
-    let level = std::env::var("NEXTROOM_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::INFO);
-    let filter = EnvFilter::new(format!("nextroom={level}"));
-    let logs =
-        tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_ansi(io::stderr().is_terminal());
-    // A log that can't be written, as when a game has closed the pipe, is no reason to stop.
-    logs.without_time().log_internal_errors(false).with_writer(io::stderr).init();
     match perform(command, threads.map(usize::from)) {
         Ok(()) => ExitCode::SUCCESS,
         // As in `nextroom inspect level.obj | head`.
@@ -81,15 +82,31 @@ pub fn run() -> ExitCode {
     }
 }
 
+/// To a file, with times, or else to standard error.
+fn start_logs(file: Option<std::fs::File>) {
+    let level = std::env::var("NEXTROOM_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::INFO);
+    let filter = EnvFilter::new(format!("nextroom={level}"));
+    // A log that can't be written, as when a game has closed the pipe, is no reason to stop.
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).log_internal_errors(false);
+    match file {
+        Some(file) => logs.with_ansi(false).with_writer(file).init(),
+        None => logs.with_ansi(io::stderr().is_terminal()).without_time().with_writer(io::stderr).init(),
+    }
+}
+
 fn perform(command: Command, threads: Option<usize>) -> Outcome {
     rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global()?;
     if !matches!(command, Command::Serve(_)) {
+        start_logs(None);
         signals::tidy_up_on_stop()?;
     }
     match command {
         Command::Demo(demo) => demo.run(),
         Command::Render(render) => render.run(),
         Command::Serve(serve) => serve.run(threads),
+        Command::Status(status) => status.run(),
+        Command::Devices => serve::devices(),
+        Command::Replay(replay) => replay.run(),
         Command::Ir(ir) => ir.run(),
         Command::Explain(explain) => explain.run(),
         Command::Validate(validate) => validate.run(),

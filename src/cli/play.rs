@@ -125,7 +125,7 @@ impl Playing {
     }
 }
 
-fn progress(frames: usize) -> Outcome<ProgressBar> {
+pub fn progress(frames: usize) -> Outcome<ProgressBar> {
     Ok(ProgressBar::new(frames as u64)
         .with_style(ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")?))
 }

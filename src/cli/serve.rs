@@ -1,92 +1,95 @@
-//! `nextroom serve`.
+//! `nextroom serve`, and the commands that go with it.
 
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use nextroom::output::{Live, LiveSettings, OutputError, Sink};
-use nextroom::render;
-use nextroom::service::{Service, Socket};
+use nextroom::client::{Client, running_services};
+use nextroom::service::{self, Service, Settings, Socket};
 
 use super::Outcome;
-use super::options::{Listening, Reading, Tracing, distinct, wav};
+use super::options::Reading;
 
 #[derive(Args)]
 pub struct Serve {
     /// A mesh or a scene file to start with [default: open air, until a game loads a level]
     level: Option<PathBuf>,
-    /// The Unix socket to listen on; on Windows, a pipe such as \\.\pipe\nextroom
-    #[arg(long, value_name = "PATH")]
-    socket: PathBuf,
-    /// A sound card's name, or null for a clock of its own in place of one [default: the system's, or null if it has none]
-    #[arg(long, value_name = "NAME")]
-    output: Option<String>,
-    /// Also writes all that is played to this WAV file, which is complete when the service ends
-    #[arg(long, value_name = "FILE", value_parser = wav)]
-    wav: Option<PathBuf>,
+    /// A TOML file with `version = 1` and any of these options but the level's. Those given here win
+    #[arg(long = "settings", value_name = "FILE")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
     /// Ends when standard input closes, as it does when the game that started it ends
     #[arg(long)]
     exit_with_stdin: bool,
+    /// The folder that a client made for it. A game that is killed can't remove that, so the service does
     #[arg(long, hide = true)]
     scratch: Option<PathBuf>,
+    /// How many services that client has lost
     #[arg(long, hide = true, default_value_t)]
     restarts: u32,
-    #[command(flatten)]
-    tracing: Tracing,
-    #[command(flatten)]
-    listening: Listening,
     #[command(flatten)]
     reading: Reading,
 }
 
 impl Serve {
     pub fn run(self, threads: Option<usize>) -> Outcome {
-        let (settings, scene) =
-            (self.listening.settings()?, self.level.as_ref().map(|path| self.reading.load(path)).transpose()?);
-        scene.iter().try_for_each(|scene| distinct(scene, &self.wav))?;
-        let mut scene = scene.unwrap_or_default();
-        let simulation = self.tracing.simulation(std::mem::take(&mut scene.level))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let served = runtime.block_on(async {
-            let shutdown = shutdown(self.exit_with_stdin)?;
-            let socket = Socket::bind(&self.socket)?;
-            let start = |sink: Sink| {
-                let (mixer, renderer) = render::new(&settings);
-                Live::start(renderer, &LiveSettings { sink, record: self.wav.clone(), ..LiveSettings::default() })
-                    .map(|live| (mixer, live))
-            };
-            let (mixer, output) = match self.output.as_deref() {
-                Some("null") => start(Sink::Null),
-                Some(name) => start(Sink::Device(Some(name.into()))),
-                None => start(Sink::Device(None)).or_else(|error| match error {
-                    OutputError::NoSoundCard(_) => {
-                        tracing::warn!("{error}; going on without one");
-                        start(Sink::Null)
+        let file = self.file.map(Settings::load).transpose()?.unwrap_or_default();
+        let scratch = Settings { cache: self.scratch.clone(), ..Settings::default() };
+        let settings = Settings { threads, ..self.settings }.or(file).or(scratch).restarted(self.restarts);
+        let path = settings.socket.as_ref().ok_or("there is no socket to listen on; give --socket PATH")?;
+        let append = |path: &PathBuf| {
+            File::options().create(true).append(true).open(path).map_err(|why| format!("{}: {why}", path.display()))
+        };
+        super::start_logs(settings.log.as_ref().map(append).transpose()?);
+        Socket::check(path)?;
+        let mut orphaned = false;
+        let served = Service::start(&settings, self.level.as_deref(), self.reading.options()).and_then(|service| {
+            service::block_on(async {
+                let (stop, socket) = (super::signals::stop()?, Socket::bind(path)?);
+                tracing::info!("listening on {}", path.display());
+                let (mut stdin, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+                let shutdown = async {
+                    tokio::select! {
+                        () = stop => {}
+                        _ = tokio::io::copy(&mut stdin, &mut nowhere), if self.exit_with_stdin => orphaned = true,
                     }
-                    other => Err(other),
-                }),
-            }?;
-            tracing::info!("listening on {}; playing to {}", self.socket.display(), output.description());
-            // The game needs the other cores.
-            let threads = threads.unwrap_or((rayon::current_num_threads() / 2).clamp(1, 4));
-            Ok(Service { simulation, scene, mixer, output, load: self.reading.options(), threads }
-                .run(socket, shutdown)
-                .await?)
+                };
+                service.run(Some(socket), None, shutdown).await
+            })
         });
-        // A level that is still loading isn't waited for.
-        runtime.shutdown_background();
-        served
+        if let Some(folder) = self.scratch.filter(|_| orphaned) {
+            nextroom::bake::prune(&folder, 0);
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(served.inspect_err(|error| settings.log.iter().for_each(|_| tracing::error!("{error}")))?)
     }
 }
 
-/// Ready on being told to stop or, if asked for, when standard input closes.
-fn shutdown(with_stdin: bool) -> io::Result<impl Future<Output = ()>> {
-    let stop = super::signals::stop()?;
-    Ok(async move {
-        let (mut stdin, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
-        tokio::select! {
-            () = stop => {}
-            _ = tokio::io::copy(&mut stdin, &mut nowhere), if with_stdin => {}
-        }
-    })
+#[derive(Args)]
+pub struct Status {
+    /// Where it listens [default: the latest that a game launched]
+    #[arg(long, value_name = "PATH")]
+    socket: Option<PathBuf>,
+}
+
+impl Status {
+    pub fn run(self) -> Outcome {
+        let mut service = match self.socket {
+            Some(socket) => Client::connect(socket)?,
+            None => (running_services().into_iter().find_map(|socket| Client::connect(socket).ok()))
+                .ok_or("no game is running a service; for one that was started by hand, give --socket PATH")?,
+        };
+        Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&service.status().wait()?)?)?)
+    }
+}
+
+pub fn devices() -> Outcome {
+    let mut out = io::stdout();
+    writeln!(out, "Sound outputs, for --output:\n  null: a clock, and no sound")?;
+    let outputs = nextroom::output::devices().into_iter().filter(|(name, _)| name != "null");
+    outputs.into_iter().try_for_each(|(name, description)| writeln!(out, "  {name}: {description}"))?;
+    writeln!(out, "GPUs, for --adapter:")?;
+    Ok(nextroom::trace::adapters().iter().try_for_each(|name| writeln!(out, "  {name}"))?)
 }

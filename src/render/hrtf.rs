@@ -71,6 +71,7 @@ pub(super) fn kemar() -> Vec<Measurement> {
 }
 
 fn read_sofa(path: &Path) -> Result<Vec<Measurement>, String> {
+    let path = &crate::files::locate(path);
     let metadata = path.metadata().map_err(|error| error.to_string())?;
     if !metadata.is_file() || metadata.len() > MAX_FILE {
         return Err(format!("not a file of at most {} MB", MAX_FILE >> 20));

@@ -52,6 +52,7 @@ pub use layout::{Layout, UnknownLayout};
 pub use limiter::LIMITER_DELAY;
 pub use mixer::Mixer;
 pub use renderer::Renderer;
+pub(crate) use width::width;
 
 use crate::emission::EmissionError;
 use crate::snapshot::SourceId;

@@ -28,7 +28,7 @@ const AMPLITUDES: [f32; 2] = [1e-12, 1e20];
 pub(super) type Diffused = [f32; ORDERS];
 
 /// The share of all directions that a ball covers: a half at its surface, and from there up to 1 at its middle.
-pub(super) fn width(radius: f32, distance: f32) -> f32 {
+pub(crate) fn width(radius: f32, distance: f32) -> f32 {
     if radius == 0.0 {
         return 0.0;
     }

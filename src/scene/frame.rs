@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use super::error::{Fault, invalid};
 
 /// The axis that points up in a file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Up {
     /// (x, y, z) becomes (-y, x, z).
     X,

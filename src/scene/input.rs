@@ -11,6 +11,7 @@ pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Opens an ordinary file of at most `limit` bytes.
 pub(super) fn open(path: &Path, limit: u64) -> Result<File, Fault> {
+    let path = &crate::files::locate(path);
     // Asked before opening, because opening a pipe waits for its writer and a device may never end.
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {

@@ -19,7 +19,7 @@ use super::script::Script;
 use crate::units::BANDS;
 
 /// What a command line may say about a level.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct LoadOptions {
     /// Metres in one of the file's units. It multiplies whatever units a scene file states.
     pub scale: f64,

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::engine::Remote;
 use super::games::Outbox;
 use crate::protocol::{GameId, LONGEST_MESSAGE, Reply, Request, Stream, VERSION, Wire};
 
-/// How long a client may take to say Hello, or to take the reason that it is cut off.
+/// How long a client may take to say Hello, to go on with a message, or to take the reason that it is cut off.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Bytes of replies that may wait for a client before it is cut off: the longest message, and some.
 const MOST_UNSENT: usize = LONGEST_MESSAGE + (16 << 20);
@@ -23,10 +23,14 @@ const FRAMES: [usize; 2] = [1 << 20, 16 << 10];
 /// The same for questions.
 const QUESTIONS: [usize; 2] = [2 * LONGEST_MESSAGE, 64 << 10];
 
-pub async fn serve(game: GameId, stream: Box<dyn Stream>, engine: Remote) {
+/// Without a `place` among the connections, it only says that there is none.
+pub async fn serve(game: GameId, stream: Box<dyn Stream>, engine: Remote, place: Option<OwnedSemaphorePermit>) {
     tracing::debug!(game, "connected");
     let mut wire = Wire::new(stream);
-    let ended = converse(game, &mut wire, &engine).await;
+    let ended = match place {
+        Some(_) => converse(game, &mut wire, &engine).await,
+        None => refuse(format!("there are {} connections already, which is the limit", super::MOST_CONNECTIONS)),
+    };
     engine.call(move |engine| engine.disconnect(game));
     match ended {
         Err(error) if error.kind() == io::ErrorKind::InvalidData => {
@@ -52,7 +56,7 @@ async fn converse(game: GameId, wire: &mut Wire, engine: &Remote) -> io::Result<
 
     let [frames, questions] =
         [FRAMES, QUESTIONS].map(|[most, least]| Room { free: Semaphore::new(most).into(), most, least });
-    let mut next = None;
+    let (mut next, mut unread, mut heard) = (None, 0, Instant::now());
     loop {
         if next.is_none() {
             next = wire.pop::<Request>()?;
@@ -64,8 +68,15 @@ async fn converse(game: GameId, wire: &mut Wire, engine: &Remote) -> io::Result<
             None => None,
         };
         behind.store(wire.unsent() > 0, Relaxed);
+        let half_sent = next.is_none() && wire.unread() > 0;
+        if std::mem::replace(&mut unread, wire.unread()) != unread || !half_sent {
+            heard = Instant::now();
+        }
         tokio::select! {
             exchanged = wire.exchange(next.is_none()) => exchanged?,
+            () = tokio::time::sleep_until(heard + PATIENCE), if half_sent => {
+                return refuse(format!("half a message came, and then nothing for {PATIENCE:?}"));
+            }
             Some(room) = async { room?.await } => {
                 if let Some((request, _)) = next.take() {
                     engine.call(move |engine| engine.receive(game, request, Some(room)));

@@ -10,15 +10,18 @@ use super::design::Design;
 use super::games::Games;
 use super::geometry::{Geometry, Loader};
 use super::hearing::Hearing;
+use super::listeners::Listeners;
 use super::pace::Pace;
+use super::parameters::Reports;
 use super::playback::Playback;
+use super::record::Recorder;
 use super::sources::Sources;
 use super::watch::Watch;
 use crate::output::Live;
 use crate::protocol::{Answer, Change, GameId, Mapping, Question, Status};
 use crate::render::Mixer;
-use crate::scene::{LoadOptions, Scene};
-use crate::simulation::{EditError, Simulation};
+use crate::scene::Scene;
+use crate::simulation::Simulation;
 use crate::snapshot::SourceId;
 
 /// The error's text goes to the game.
@@ -27,7 +30,7 @@ pub type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 pub type Call<T = ()> = Box<dyn FnOnce(&mut Engine) -> T + Send>;
 
 /// Who makes a change or asks a question.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Caller {
     /// The connection. Events go to this.
     pub game: GameId,
@@ -102,6 +105,9 @@ pub struct Engine {
     pub loader: Loader,
     pub pace: Pace,
     pub games: Games,
+    pub recorder: Option<Recorder>,
+    pub listeners: Listeners,
+    pub reports: Reports,
     pub sources: Sources,
     pub geometry: Geometry,
     pub playback: Playback,
@@ -117,11 +123,11 @@ impl Engine {
         scene: Scene,
         mixer: Mixer,
         output: Option<Live>,
-        options: LoadOptions,
+        loader: Loader,
         remote: Remote,
-    ) -> Result<Self, EditError> {
+    ) -> Outcome<Self> {
         let mut engine = Self {
-            loader: Loader::new(simulation.tracer(), options),
+            loader,
             simulation,
             scene,
             mixer,
@@ -129,6 +135,9 @@ impl Engine {
             remote,
             pace: Pace::default(),
             games: Games::default(),
+            recorder: None,
+            listeners: Listeners::default(),
+            reports: Reports::default(),
             sources: Sources::default(),
             geometry: Geometry::default(),
             playback: Playback::default(),
@@ -136,7 +145,8 @@ impl Engine {
             design: Design::default(),
             watch: Watch::default(),
         };
-        engine.enter_level().map(|()| engine)
+        engine.enter_level()?;
+        Ok(engine)
     }
 
     /// Makes a change. One of space, or of whom to act for, changes the caller.
@@ -149,12 +159,11 @@ impl Engine {
             Change::Geometry(change) => self.change_geometry(caller, change)?,
             Change::Space(space) => caller.space = Mapping::new(&space)?,
             Change::ActFor(game) => caller.owner = game.unwrap_or(caller.game),
-            Change::Listener { listener, position, orientation } => {
-                let (position, orientation) =
-                    (caller.space.point_in(position), caller.space.orientation_in(orientation));
-                let placed = self.simulation.set_listener(position, orientation);
-                placed.map_err(|error| format!("listener {listener}: {error}"))?;
+            Change::Listener { listener, position, orientation, camera } => {
+                self.place_listener(caller, listener, position, orientation, camera.map(|camera| *camera))?;
             }
+            Change::RemoveListener { listener } => self.remove_listener(listener)?,
+            Change::Report { source, reflections } => self.report(caller, source, reflections)?,
             Change::Source { source, position } => {
                 self.place_source(caller.owner, source, caller.space.point_in(position))?;
             }
@@ -189,6 +198,7 @@ impl Engine {
         self.notify_hearing(notice);
         self.notify_design(notice);
         self.notify_watch(notice);
+        self.notify_parameters(notice);
     }
 
     pub fn update(&mut self) {

@@ -13,6 +13,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::engine::{Caller, Engine, Notice, Outcome, Response};
+use super::record::Entry;
+use crate::files;
 use crate::protocol::{Answer, Change, Event, GameId, Mapping, Question, Reply, Request, Thing};
 
 /// Between signs of life, and between complaints in the log.
@@ -114,12 +116,15 @@ impl Game {
 
 impl Engine {
     pub fn connect(&mut self, game: GameId, outbox: Option<Outbox>) {
+        self.record(Vec::new(), || Entry::Connect(game));
         let (caller, (held, asked)) = (Caller { game, owner: game, space: Mapping::default() }, Default::default());
         self.games.games.insert(game, Game { outbox, caller, held, asked, away: None, wants_pulse: false });
     }
 
     pub fn disconnect(&mut self, game: GameId) {
         if self.games.games.remove(&game).is_some() {
+            self.record(Vec::new(), || Entry::Disconnect(game));
+            self.forget_listeners(game);
             self.sources.of(game).into_iter().for_each(|source| self.remove_source(source));
             self.forget_geometry(game);
             self.notify(Notice::Disconnected(game));
@@ -150,23 +155,25 @@ impl Engine {
         {
             return None;
         }
+        let caller = game.caller;
         match game.held.pop_front()? {
             (Request::Ask { ticket, question }, _room) => {
-                game.asked.push_back(Asked { ticket, question, caller: game.caller, since: Instant::now(), _room });
+                game.asked.push_back(Asked { ticket, question, caller, since: Instant::now(), _room });
             }
             (Request::Frame(changes), _) => {
                 self.pace.step();
-                self.make_changes(id, changes);
+                self.make_changes(caller, changes);
             }
-            (Request::Changes(changes), _) => self.make_changes(id, changes),
+            (Request::Changes(changes), _) => self.make_changes(caller, changes),
             (Request::Pulse, _) => game.wants_pulse = true,
             (Request::Hello { .. }, _) => {}
         }
         Some(())
     }
 
-    fn make_changes(&mut self, id: GameId, changes: Vec<Change>) {
-        let (Some(mut caller), mut first) = (self.games.caller(id), None) else { return };
+    pub(super) fn make_changes(&mut self, mut caller: Caller, changes: Vec<Change>) {
+        let (id, mut first) = (caller.game, None);
+        self.record(Vec::new(), || Entry::Changes(caller, changes.clone()));
         self.pace.wake();
         for change in changes {
             if let Err(why) = self.change(&mut caller, change) {
@@ -190,34 +197,37 @@ impl Engine {
         }
         let Asked { ticket, question, caller, .. } = self.games.games.get_mut(&id)?.asked.pop_front()?;
         let loads = question.loads();
-        let work = match self.ask(&caller, question) {
-            Ok(Response::Later(work)) => work,
-            Ok(Response::Now(answer)) => return Some(self.finish_question(id, ticket, loads, Ok(answer))),
-            Err(why) => return Some(self.finish_question(id, ticket, loads, Err(why))),
+        let entry = (loads.is_some() && self.recorder.is_some()).then(|| Entry::Load(caller, question.clone()));
+        let reply = move |engine: &mut Self, answer: Outcome<Answer>, read| {
+            if let Some(entry) = entry.filter(|_| answer.is_ok()) {
+                engine.record(read, || entry);
+            }
+            engine.games.games.entry(id).and_modify(|game| game.away = None);
+            engine.games.answer(id, ticket, answer);
+            loads.into_iter().for_each(|_| engine.pace.wake());
         };
-        let remote = self.remote.clone();
-        let spawned = std::thread::Builder::new().name("nextroom loader".into()).spawn(move || {
-            let made = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("the service failed at it".into()));
-            remote.call(move |engine| {
-                if engine.games.games.contains_key(&id) {
-                    let answer = made.and_then(|finish| finish(engine));
-                    engine.finish_question(id, ticket, loads, answer);
-                    engine.advance(id);
+        match self.ask(&caller, question) {
+            Ok(Response::Now(answer)) => reply(self, Ok(answer), Vec::new()),
+            Err(why) => reply(self, Err(why), Vec::new()),
+            Ok(Response::Later(work)) => {
+                let remote = self.remote.clone();
+                let spawned = std::thread::Builder::new().name("nextroom loader".into()).spawn(move || {
+                    let (made, read) = files::noting(|| catch_unwind(AssertUnwindSafe(work)));
+                    remote.call(move |engine| {
+                        if engine.games.games.contains_key(&id) {
+                            let made = made.unwrap_or_else(|_| Err("the service failed at it".into()));
+                            let answer = made.and_then(|finish| finish(engine));
+                            reply(engine, answer, read);
+                            engine.advance(id);
+                        }
+                    });
+                });
+                match spawned {
+                    Ok(_) => self.games.games.get_mut(&id)?.away = Some(loads),
+                    Err(why) => self.games.answer(id, ticket, Err(why.into())),
                 }
-            });
-        });
-        match spawned {
-            Ok(_) => self.games.games.get_mut(&id)?.away = Some(loads),
-            Err(why) => self.games.answer(id, ticket, Err(why.into())),
+            }
         }
         Some(())
-    }
-
-    fn finish_question(&mut self, id: GameId, ticket: u64, loads: Option<Thing>, answer: Outcome<Answer>) {
-        self.games.games.entry(id).and_modify(|game| game.away = None);
-        self.games.answer(id, ticket, answer);
-        if loads.is_some() {
-            self.pace.wake();
-        }
     }
 }

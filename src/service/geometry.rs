@@ -1,6 +1,6 @@
 //! Levels, parts and doors.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -24,23 +24,39 @@ pub struct Loader {
     /// One level is analysed at a time.
     tracer: Arc<Mutex<Tracer>>,
     options: Arc<LoadOptions>,
+    cache: Option<PathBuf>,
+}
+
+/// Reads a level, and logs what looks wrong with it.
+pub fn read(path: &Path, options: &LoadOptions) -> Outcome<Scene> {
+    let scene = Scene::load(path, options)?;
+    scene.hints.iter().for_each(|hint| tracing::warn!("{hint}"));
+    Ok(scene)
 }
 
 impl Loader {
-    pub fn new(tracer: &Tracer, options: LoadOptions) -> Self {
-        Self { tracer: Mutex::new(tracer.fork()).into(), options: options.into() }
+    pub fn new(tracer: &Tracer, options: LoadOptions, cache: Option<PathBuf>) -> Self {
+        Self { tracer: Mutex::new(tracer.fork()).into(), options: options.into(), cache }
     }
 
     pub fn read(&self, path: &Path) -> Outcome<Scene> {
-        let scene = Scene::load(path, &self.options)?;
-        scene.hints.iter().for_each(|hint| tracing::warn!("{hint}"));
-        Ok(scene)
+        read(path, &self.options)
     }
 
     /// Takes the level out of a scene, and makes it ready.
     pub fn analyse(&self, mut scene: Scene) -> (Acoustics, Scene) {
         let tracer = &mut self.tracer.lock().unwrap_or_else(PoisonError::into_inner);
-        (bake::acoustics(std::mem::take(&mut scene.level), tracer), scene)
+        let (level, began) = (std::mem::take(&mut scene.level), Instant::now());
+        let acoustics = match &self.cache {
+            Some(folder) => bake::cached(level, tracer, folder),
+            None => bake::acoustics(level, tracer),
+        };
+        tracing::debug!(
+            "a level of {} triangles took {:.2?} to make ready",
+            acoustics.level.triangles.len(),
+            began.elapsed()
+        );
+        (acoustics, scene)
     }
 
     /// `transform` takes arrays to metres in the level's axes.

@@ -3,8 +3,10 @@
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
+use super::ServiceError;
 use super::engine::{Call, Engine, Notice};
-use crate::output::{Live, OutputError};
+use super::record::{Entry, Recorder};
+use crate::output::Live;
 
 /// An update starts when a frame comes, so that motion doesn't beat against a second clock; but no sooner
 /// than this after the last...
@@ -50,9 +52,10 @@ impl Pace {
 }
 
 impl Engine {
-    /// Until it is told to quit. Then it finishes the output.
-    pub fn run(mut self, inbox: &Receiver<Call>) -> Result<(), OutputError> {
+    /// Until it is told to quit. Then it finishes its files.
+    pub fn run(mut self, inbox: &Receiver<Call>) -> Result<(), ServiceError> {
         let (mut updated, mut ticked) = (Instant::now(), Instant::now());
+        tracing::info!("back end: {}; playing to {}", self.simulation.tracer(), self.status().output);
         self.pace.wake();
         while !self.pace.quit {
             let due = self.pace.gap.map_or(ticked + TICK, |gap| (updated + gap).min(ticked + TICK));
@@ -70,22 +73,30 @@ impl Engine {
             if ticked.elapsed() >= TICK {
                 ticked = Instant::now();
                 self.games.pulse();
+                self.record(Vec::new(), || Entry::Time);
                 self.notify(Notice::Tick);
             }
         }
-        self.output.map(Live::stop).transpose().map(drop)
+        self.record(Vec::new(), || Entry::Time);
+        let played = self.output.map(Live::stop).transpose();
+        let recorded = self.recorder.map_or(Ok(()), Recorder::finish);
+        played?;
+        recorded
     }
 
     fn timed_update(&mut self) {
         let began = Instant::now();
         self.pace.gap = None;
         self.update();
+        self.record(Vec::new(), || Entry::Update);
         let pace = &mut self.pace;
         pace.updates += 1;
         pace.update_ms +=
             (began.elapsed().as_secs_f32() * 1e3 - pace.update_ms) * RECENT.max(1.0 / pace.updates as f32);
         pace.segments += self.simulation.statistics().segments;
-        pace.wake();
+        if !self.simulation.is_settled() {
+            pace.wake();
+        }
         self.advance_all();
     }
 }

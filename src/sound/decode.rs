@@ -13,6 +13,7 @@ use super::error::{SoundFault, check_length};
 
 /// The mean of a file's channels, and its sample rate. The format is told from the bytes, not from the name.
 pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
+    let path = &crate::files::locate(path);
     // Asked before opening, because opening a pipe waits for its writer.
     if !path.metadata().map_err(SoundFault::Unreadable)?.is_file() {
         return Err(SoundFault::Format("it isn't an ordinary file".into()));

@@ -2,10 +2,14 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-pub use super::gpu::GpuError;
-use super::gpu::{Device, Gpu};
+use super::gpu::{Device, Gpu, PATIENCE};
+pub use super::gpu::{GpuError, adapters};
 use super::{Hit, Image, ImageHit, MOST_ORDER, Ray, Receiver, World, cpu};
+
+/// A GPU that has stalled is left alone for this many times as long as it was waited for.
+const REST: u32 = 50;
 
 /// Where rays are traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -57,29 +61,43 @@ impl Batch {
 pub struct Tracer {
     gpu: Option<Gpu>,
     why_not: Option<GpuError>,
+    patience: Duration,
+    /// A GPU that has stalled, and when to try it again.
+    resting: Option<(Arc<Device>, Instant)>,
 }
 
 impl Tracer {
     /// Only [`Backend::Gpu`] can fail.
     pub fn new(backend: Backend) -> Result<Self, GpuError> {
+        Self::on_adapter(backend, None)
+    }
+
+    /// Like [`Self::new`], on the first of the [`adapters`] that has this in its name.
+    pub fn on_adapter(backend: Backend, name: Option<&str>) -> Result<Self, GpuError> {
         if backend == Backend::Cpu {
             return Ok(Self::cpu());
         }
-        match Device::open(backend == Backend::Gpu) {
-            Ok(device) => Ok(Self { gpu: Some(Gpu::new(Arc::new(device))), why_not: None }),
-            Err(error) if backend == Backend::Auto => Ok(Self { gpu: None, why_not: Some(error) }),
+        match Device::open(backend == Backend::Gpu, name) {
+            Ok(device) => Ok(Self { gpu: Some(Gpu::new(Arc::new(device))), ..Self::cpu() }),
+            Err(error) if backend == Backend::Auto => Ok(Self { why_not: Some(error), ..Self::cpu() }),
             Err(error) => Err(error),
         }
     }
 
     /// The CPU back end.
     pub fn cpu() -> Self {
-        Self { gpu: None, why_not: None }
+        Self { gpu: None, why_not: None, patience: PATIENCE, resting: None }
+    }
+
+    /// Sets how long to wait for the GPU before going on with the CPU for a while.
+    pub fn set_patience(&mut self, patience: Duration) {
+        self.patience = patience;
     }
 
     /// Another tracer on the same device, for another thread.
     pub fn fork(&self) -> Self {
-        Self { gpu: self.gpu.as_ref().map(|gpu| Gpu::new(gpu.device.clone())), why_not: self.why_not.clone() }
+        let gpu = self.gpu.as_ref().map(|gpu| Gpu::new(gpu.device.clone()));
+        Self { gpu, why_not: self.why_not.clone(), patience: self.patience, resting: self.resting.clone() }
     }
 
     /// The back end in use: never [`Backend::Auto`].
@@ -94,10 +112,15 @@ impl Tracer {
 
     /// Replaces the batch's results with those of its jobs.
     pub fn trace(&mut self, world: &Arc<World>, batch: &mut Batch) {
+        if let Some((device, _)) = self.resting.take_if(|(_, until)| *until <= Instant::now()) {
+            (self.gpu, self.why_not) = (Some(Gpu::new(device)), None);
+        }
         if let Some(gpu) = &mut self.gpu {
-            let Err(error) = gpu.trace(world, batch) else { return };
-            tracing::warn!("{error}; tracing on the CPU from now on");
-            *self = Self { gpu: None, why_not: Some(error) };
+            let Err(error) = gpu.trace(world, batch, self.patience) else { return };
+            let stalled = matches!(error, GpuError::Stalled(_));
+            tracing::warn!("{error}; tracing on the CPU {}", if stalled { "for a while" } else { "from now on" });
+            self.resting = stalled.then(|| (gpu.device.clone(), Instant::now() + REST * self.patience));
+            (self.gpu, self.why_not) = (None, Some(error));
         }
         cpu::trace(world, batch);
     }

@@ -24,5 +24,6 @@ pub mod units;
 pub use client::*;
 pub use emission::{Directivity, Emission, Voicing};
 pub use protocol::geometry::{Geometry, Mesh, Pose, Surface};
+pub use protocol::parameters::{Parameters, SourceParameters};
 pub use protocol::playback::Sound;
 pub use protocol::{Axes, Axis, Event, Status};

@@ -28,7 +28,7 @@ impl Seconds {
 /// Energy, or a ratio of energies, by octave band. A source 1 m away in the free field gives 1.
 ///
 /// An eighth lane pads the bands to one vector register, and means nothing.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, serde::Serialize, serde::Deserialize)]
 #[repr(C, align(32))]
 pub struct Energy(pub [f32; 8]);
 

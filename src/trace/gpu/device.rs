@@ -18,6 +18,12 @@ pub enum GpuError {
     /// The CPU back end is several times as fast as such an adapter.
     #[error("the only adapter, {0}, runs in software")]
     OnlySoftware(String),
+    /// It was asked for by name.
+    #[error("no adapter's name has {0:?} in it; `nextroom devices` lists them")]
+    NoSuchAdapter(String),
+    /// Something else, such as the game's drawing, has been keeping it busy.
+    #[error("the GPU stalled for over {0:?}")]
+    Stalled(std::time::Duration),
     /// The device refused something, or was lost.
     #[error("the GPU failed: {0}")]
     Failed(String),
@@ -44,11 +50,15 @@ pub struct Device {
 }
 
 impl Device {
-    pub fn open(allow_software: bool) -> Result<Self, GpuError> {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    pub fn open(allow_software: bool, name: Option<&str>) -> Result<Self, GpuError> {
         let power_preference = wgpu::PowerPreference::HighPerformance;
         let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-        let adapter = pollster::block_on(instance.request_adapter(&options)).map_err(|_| GpuError::NoAdapter)?;
+        let adapter = match name {
+            None => pollster::block_on(instance().request_adapter(&options)).map_err(|_| GpuError::NoAdapter)?,
+            Some(name) => named_adapters()
+                .find_map(|(known, adapter)| known.to_lowercase().contains(&name.to_lowercase()).then_some(adapter))
+                .ok_or_else(|| GpuError::NoSuchAdapter(name.into()))?,
+        };
         let info = adapter.get_info();
         let software = info.device_type == DeviceType::Cpu;
         if software && !allow_software {
@@ -109,6 +119,20 @@ impl Device {
             mapped_at_creation: false,
         })
     }
+}
+
+fn instance() -> wgpu::Instance {
+    wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
+}
+
+fn named_adapters() -> impl Iterator<Item = (String, wgpu::Adapter)> {
+    let adapters = pollster::block_on(instance().enumerate_adapters(wgpu::Backends::all())).into_iter();
+    adapters.map(|adapter| (format!("{} ({})", adapter.get_info().name, adapter.get_info().backend), adapter))
+}
+
+/// The names of the GPUs, each with the interface that reaches it.
+pub fn adapters() -> Vec<String> {
+    named_adapters().map(|(name, _)| name).collect()
 }
 
 fn layout(device: &wgpu::Device, buffers: &[BufferBindingType]) -> BindGroupLayout {

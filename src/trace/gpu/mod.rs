@@ -11,7 +11,7 @@ use std::time::Duration;
 use bytemuck::Pod;
 use wgpu::BufferUsages as Usage;
 
-pub use device::{Device, GpuError};
+pub use device::{Device, GpuError, adapters};
 
 use super::records::{Dispatch, Hit, Image, ImageHit, Ray};
 use super::{Batch, World};
@@ -19,7 +19,7 @@ use super::{Batch, World};
 /// Jobs in one dispatch. The game draws on the same GPU, so a larger batch goes as several.
 const MOST_JOBS: usize = 1 << 17;
 /// A dispatch that takes this long has hung. A software adapter on a busy machine may need seconds.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// One thread's buffers on a device.
 pub struct Gpu {
@@ -52,7 +52,7 @@ impl Gpu {
         }
     }
 
-    pub fn trace(&mut self, world: &Arc<World>, batch: &mut Batch) -> Result<(), GpuError> {
+    pub fn trace(&mut self, world: &Arc<World>, batch: &mut Batch, patience: Duration) -> Result<(), GpuError> {
         let bound = match &self.uploaded {
             Some((uploaded, bound)) if uploaded.as_ptr() == Arc::as_ptr(world) => bound.clone(),
             _ => self.uploaded.insert((Arc::downgrade(world), self.upload(world))).1.clone(),
@@ -83,7 +83,11 @@ impl Gpu {
             let mut encoder = device.create_command_encoder(&Default::default());
             self.rays.encode(&self.device, &mut encoder, &bound, rays);
             self.images.encode(&self.device, &mut encoder, &bound, images);
-            queue.submit([encoder.finish()]);
+            let submitted = queue.submit([encoder.finish()]);
+            match device.poll(wgpu::PollType::Wait { submission_index: Some(submitted), timeout: Some(patience) }) {
+                Err(wgpu::PollError::Timeout) => return Err(GpuError::Stalled(patience)),
+                done => drop(done.map_err(GpuError::failed)?),
+            }
             self.rays.read(device, rays.len(), &mut batch.hits)?;
             self.images.read(device, images.len(), &mut batch.image_hits)?;
         }
@@ -139,7 +143,7 @@ impl<Job: Pod, Output: Pod> Kernel<Job, Output> {
         encoder.copy_buffer_to_buffer(&self.results, 0, &self.readback, 0, (jobs.len() * size_of::<Output>()) as u64);
     }
 
-    /// Waits for the last submission, and appends its results.
+    /// Appends the results of the last submission, which is done.
     fn read(&self, device: &wgpu::Device, count: usize, results: &mut Vec<Output>) -> Result<(), GpuError> {
         if count == 0 {
             return Ok(());
@@ -147,9 +151,7 @@ impl<Job: Pod, Output: Pod> Kernel<Job, Output> {
         let range = 0..(count * size_of::<Output>()) as u64;
         let (sender, mapped) = mpsc::channel();
         self.readback.map_async(wgpu::MapMode::Read, range.clone(), move |result| drop(sender.send(result)));
-        device
-            .poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(PATIENCE) })
-            .map_err(GpuError::failed)?;
+        device.poll(wgpu::PollType::Poll).map_err(GpuError::failed)?;
         mapped.recv_timeout(PATIENCE).map_err(GpuError::failed)?.map_err(GpuError::failed)?;
         let bytes = self.readback.get_mapped_range(range).map_err(GpuError::failed)?;
         // A mapping needn't be aligned as the records are.

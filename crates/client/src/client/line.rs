@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use super::backlog::Backlog;
 use super::journal::Journal;
 use super::pending::Waiter;
 use super::{ClientError, Host};
+use crate::protocol::parameters::Parameters;
 use crate::protocol::{Answer, Change, Event, GameId, Question, Reply, Request, VERSION, Wire};
 
 /// Bytes of events that may wait for the game. Later ones are dropped, and counted.
@@ -40,6 +41,8 @@ struct Shared {
     game: AtomicU32,
     event_bytes: AtomicUsize,
     missed: AtomicU64,
+    /// The game only ever tries the lock.
+    parameters: Mutex<Option<Box<Parameters>>>,
 }
 
 /// The game's end.
@@ -98,6 +101,10 @@ impl Line {
         };
         self.shared.event_bytes.fetch_sub(bytes, Relaxed);
         Some(event)
+    }
+
+    pub fn parameters(&self) -> Option<Parameters> {
+        self.shared.parameters.try_lock().ok()?.take().map(|parameters| *parameters)
     }
 
     pub fn game(&self) -> Option<GameId> {
@@ -262,6 +269,10 @@ impl Keeper {
             Reply::Closing(why) => return Err(io::Error::other(why)),
             Reply::Answer { ticket: RESTORED, .. } => self.deliver(Event::Restored, 0),
             Reply::Answer { ticket, answer } => self.answer(ticket, answer),
+            Reply::Event(Event::Parameters(newest)) => {
+                // The last are dropped after the lock is.
+                let _last = self.shared.parameters.lock().unwrap_or_else(PoisonError::into_inner).replace(newest);
+            }
             Reply::Event(event) => self.deliver(event, bytes),
             Reply::Welcome { .. } | Reply::Alive => {}
         }

@@ -20,6 +20,7 @@ use line::Line;
 pub use pending::Pending;
 
 use crate::emission::Emission;
+use crate::protocol::parameters::Parameters;
 use crate::protocol::{Answer, Axes, Change, Event, GameId, Question, Space, Status};
 
 /// How long a service may say nothing before it is taken to be stuck.
@@ -129,7 +130,25 @@ impl Client {
     /// Places listener 0. The orientation is a quaternion (x, y, z, w); unturned, it faces [`Axes::forward`].
     #[inline]
     pub fn set_listener(&mut self, position: [f64; 3], orientation: [f32; 4]) {
-        self.change(Change::Listener { listener: 0, position, orientation });
+        self.place_listener(0, position, orientation, None);
+    }
+
+    /// Places any of listeners 0 to 3, or adds it. Each source is played as heard by the one to whom it is loudest.
+    /// `position` decides distances and what is in the way; a `camera` that follows the player decides directions.
+    #[inline]
+    pub fn place_listener(
+        &mut self,
+        listener: u8,
+        position: [f64; 3],
+        orientation: [f32; 4],
+        camera: Option<[f64; 3]>,
+    ) {
+        self.change(Change::Listener { listener, position, orientation, camera: camera.map(Box::new) });
+    }
+
+    /// Removes a listener other than 0.
+    pub fn remove_listener(&mut self, listener: u8) {
+        self.change(Change::RemoveListener { listener });
     }
 
     /// Moves a source, or makes it if the number is new.
@@ -152,6 +171,17 @@ impl Client {
     /// Stops a source and forgets it. What it has emitted is still heard.
     pub fn remove_source(&mut self, source: u32) {
         self.change(Change::RemoveSource { source });
+    }
+
+    /// Has a source's figures sent for the game's own mixer, with up to 12 of its reflections. `None` stops that.
+    /// The source needn't play anything.
+    pub fn report(&mut self, source: u32, reflections: Option<u8>) {
+        self.change(Change::Report { source, reflections });
+    }
+
+    /// The newest figures of the sources that [report](Self::report), if any have come since it was last called.
+    pub fn parameters(&mut self) -> Option<Parameters> {
+        self.line.parameters()
     }
 
     /// Asks what the service is doing, once it has done all that was asked before.

@@ -10,6 +10,7 @@ pub mod design;
 pub mod geometry;
 pub mod hearing;
 mod keep;
+pub mod parameters;
 pub mod playback;
 mod space;
 mod status;
@@ -30,6 +31,9 @@ use crate::emission::Emission;
 pub const VERSION: u32 = 1;
 /// The most changes in one message.
 pub const MOST_CHANGES: usize = 65_536;
+
+/// The most listeners at once.
+pub const MOST_LISTENERS: u8 = 4;
 
 /// The service's number for a connection. The first is 1.
 pub type GameId = u32;
@@ -101,10 +105,12 @@ pub enum Change {
     Listener {
         /// From 0 to 3. Listener 0 is always there.
         listener: u8,
-        /// Between its ears.
+        /// Between its ears. This decides distances, and what is in the way.
         position: [f64; 3],
         /// A quaternion, as x, y, z, w. Unturned, it faces [`Axes::forward`].
         orientation: [f32; 4],
+        /// Where directions are judged from, if not from `position`.
+        camera: Option<Box<[f64; 3]>>,
     },
     /// Moves a source, or makes it if it is new.
     Source {
@@ -131,6 +137,18 @@ pub enum Change {
     RemoveSource {
         /// Which source.
         source: u32,
+    },
+    /// Removes a listener other than 0.
+    RemoveListener {
+        /// Which listener.
+        listener: u8,
+    },
+    /// Has a source's figures sent after each update, or stops that.
+    Report {
+        /// Which source.
+        source: u32,
+        /// How many of its reflections to list, up to 12; the others count as reverberation. `None` stops it.
+        reflections: Option<u8>,
     },
 }
 
@@ -181,6 +199,8 @@ pub enum Event {
     Watch(watch::Event),
     /// Why a frame's first bad change was left out. Its good ones were made.
     Refused(String),
+    /// The sources that report. [`Client::parameters`](crate::Client::parameters) gives these, and not `events`.
+    Parameters(Box<parameters::Parameters>),
     /// Why the service was lost. The client is getting it back, and calls still return at once.
     #[serde(skip)]
     Lost(String),
@@ -207,6 +227,8 @@ impl Change {
             Self::TurnSource { source, .. } => Keep::Latest(Thing::source(*source), "turn"),
             Self::Emission { source, .. } => Keep::Latest(Thing::source(*source), "emission"),
             Self::RemoveSource { source } => Keep::Forget(Thing::source(*source)),
+            Self::RemoveListener { listener } => Keep::Forget(Thing::new("listener", *listener)),
+            Self::Report { source, .. } => Keep::Latest(Thing::source(*source), "report"),
         }
     }
 

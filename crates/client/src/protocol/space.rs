@@ -79,7 +79,7 @@ pub enum AxesError {
 }
 
 /// Takes a game's values in, to the level's metres and axes, and the level's values out to the game's.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mapping {
     /// It may mirror.
     turn: DMat3,
