@@ -2,9 +2,9 @@
 
 const FAR = 3.0e38;
 
-// The children that wait, each with the bits of the distance at which the ray enters it. As a local, WGSL would
+// The children that wait, each in the low bits of the distance at which the ray enters it. As a local, WGSL would
 // zero it for every cast.
-var<private> stack: array<vec2u, STACK>;
+var<private> stack: array<u32, STACK>;
 
 struct Contact {
     // The ray's reach, if it hit nothing.
@@ -34,9 +34,9 @@ fn open_node(index: u32, origin: vec3f, inverse: vec3f, reach: f32, base: u32) -
     for (var entered = lanes(first < vec4f(FAR), second < vec4f(FAR)); entered != 0; entered &= entered - 1) {
         let lane = firstTrailingBit(entered);
         let enter = select(first, second, lane >= 4)[lane & 3];
-        var child = vec2u((*node).children[lane], bitcast<u32>(enter));
+        var child = (bitcast<u32>(enter) & 0x7FFFFFFF & ~dispatch.child_bits) | (*node).children[lane];
         // Only the nearest is kept on top.
-        if height > base && bitcast<f32>(stack[height - 1].y) < enter {
+        if height > base && stack[height - 1] < child {
             let nearer = stack[height - 1];
             stack[height - 1] = child;
             child = nearer;
@@ -101,7 +101,7 @@ fn meet_packet(index: u32, origin: vec3f, direction: vec3f, so_far: Contact) -> 
 fn cast_ray(root: u32, origin: vec3f, direction: vec3f, reach: f32, first_found: bool) -> Contact {
     // A finite reciprocal keeps 0 x infinity out of the box test.
     let inverse = select(vec3f(1.0), vec3f(-1.0), direction < vec3f(0.0)) / max(abs(direction), vec3f(1e-18));
-    stack[0] = vec2u(root, 0);
+    stack[0] = root;
     var height = 1u;
     var contact = Contact(reach, NOWHERE);
     while height > 0 && !(first_found && contact.triangle != NOWHERE) {
@@ -110,16 +110,17 @@ fn cast_ray(root: u32, origin: vec3f, direction: vec3f, reach: f32, first_found:
         while height > 0 && leaf == NOWHERE {
             height--;
             let entry = stack[height];
-            if bitcast<f32>(entry.y) <= contact.distance {
-                if (entry.x & LEAF) == 0 {
-                    height = open_node(entry.x, origin, inverse, contact.distance, height);
+            let child = entry & dispatch.child_bits;
+            if entry - child <= bitcast<u32>(contact.distance) {
+                if (child & LEAF) == 0 {
+                    height = open_node(child >> 1, origin, inverse, contact.distance, height);
                 } else {
-                    leaf = entry.x;
+                    leaf = child >> 1;
                 }
             }
         }
         if leaf != NOWHERE {
-            contact = meet_packet(leaf & ~LEAF, origin, direction, contact);
+            contact = meet_packet(leaf, origin, direction, contact);
         }
     }
     return contact;

@@ -10,7 +10,7 @@ fn validate(image: Image) -> ImageHit {
     var origin = dispatch.listener;
     var left = whole;
     let used = vec4u(0, 1, 2, 3) < vec4u(image.order);
-    for (var remaining = image.order; remaining > 0; remaining--) {
+    for (var remaining = min(image.order, MOST_ORDER); remaining > 0; remaining--) {
         hit.segments++;
         let contact = cast_ray(0, origin, direction, left, false);
         if contact.triangle == NOWHERE {

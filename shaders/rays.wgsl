@@ -2,7 +2,7 @@
 // src/trace/patch_index.rs and src/trace/gates.rs.
 
 @group(1) @binding(0) var<storage, read> rays: array<Ray>;
-@group(1) @binding(1) var<storage, read_write> hits: array<Hit>;
+@group(1) @binding(1) var<storage, read_write> hits: array<PackedHit>;
 
 const TAU = 6.2831853;
 
@@ -166,8 +166,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
     let ray = rays[id.x];
     if ray.kind == ECHO {
-        hits[id.x] = trace_echo(ray);
+        hits[id.x] = pack(trace_echo(ray), true);
     } else {
-        hits[id.x] = trace(ray);
+        hits[id.x] = pack(trace(ray), false);
     }
 }

@@ -33,6 +33,27 @@ struct Hit {
     segments: u32,
 }
 
+struct PackedHit {
+    energy: vec4u,
+    end: vec4u,
+}
+
+fn pack_bands(energy: vec4f) -> vec4u {
+    // As a signed integer, a negative float is under the floor.
+    let rounded = (bitcast<vec4i>(energy) + (1 << (ENERGY_SHIFT - 1))) >> vec4u(ENERGY_SHIFT);
+    return vec4u(clamp(rounded - i32(ENERGY_FLOOR), vec4i(0), vec4i(0xFFFF)));
+}
+
+fn pack(hit: Hit, echo: bool) -> PackedHit {
+    let low = pack_bands(hit.energy[0]);
+    let counts = hit.segments | (hit.suggested << 11) | (u32(hit.node != NOWHERE) << 15);
+    let high = vec4u(pack_bands(hit.energy[1]).xyz, counts);
+    let travelled = bitcast<u32>(hit.length);
+    let mirrors = hit.mirrors | ((vec4u(travelled) >> vec4u(25, 18, 11, 4)) << vec4u(TRIANGLE_BITS));
+    let energy = vec4u(low.xz, high.xz) | (vec4u(low.yw, high.yw) << vec4u(16));
+    return PackedHit(energy, select(vec4u(hit.node, travelled, 0, 0), mirrors, echo));
+}
+
 struct Image {
     source: vec3f,
     order: u32,
@@ -91,6 +112,7 @@ struct Dispatch {
     levels: u32,
     radius: f32,
     image_order: u32,
+    child_bits: u32,
 }
 
 @group(0) @binding(0) var<storage, read> nodes: array<PackedNode>;
@@ -100,4 +122,4 @@ struct Dispatch {
 @group(0) @binding(4) var<storage, read> slots: array<Slot>;
 @group(0) @binding(5) var<storage, read> anchors: array<Anchor>;
 @group(0) @binding(6) var<storage, read> gates: array<Gate>;
-@group(0) @binding(7) var<uniform> dispatch: Dispatch;
+@group(1) @binding(2) var<uniform> dispatch: Dispatch;

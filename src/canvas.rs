@@ -12,6 +12,14 @@ use crate::save::{SaveError, save_as};
 
 pub type Colour = [u8; 3];
 
+/// For a plot's text.
+pub const INK: Colour = [40, 40, 40];
+/// For its grid.
+pub const GRID: Colour = [225, 225, 225];
+/// For its curves: Okabe and Ito's, which the colour-blind can tell apart.
+pub const PALETTE: [Colour; 7] =
+    [[0, 0, 0], [204, 121, 167], [213, 94, 0], [230, 159, 0], [0, 158, 115], [86, 180, 233], [0, 114, 178]];
+
 /// The lengths of a dash and a gap, in pixels.
 const DASH: [f32; 2] = [4.0, 4.0];
 

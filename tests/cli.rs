@@ -113,16 +113,25 @@ fn an_interrupted_render_leaves_nothing_behind() {
 
 #[test]
 fn the_benchmark_runs_both_paths() {
-    let (json, _) = succeed(&mut command(folder().path(), "bench room.toml --sources 5 --updates 5 --json"));
-    let report: serde_json::Value = serde_json::from_str(&json).unwrap();
-    for (index, backend) in ["gpu", "cpu"].into_iter().enumerate() {
+    let folder = folder();
+    let arguments = "bench room.toml --sources 5 --updates 5 --json --plot runs.svg --export used.json";
+    let report: serde_json::Value = serde_json::from_str(&succeed(&mut command(folder.path(), arguments)).0).unwrap();
+    for (index, backend) in ["cpu", "gpu"].into_iter().enumerate() {
         let run = &report["runs"][index];
         assert_eq!((run["backend"].as_str(), run["voices_rendered"].as_u64()), (Some(backend), Some(5)));
         assert!(run["segments"].as_u64().unwrap() > 1000);
         assert!(
             run["update_ms"]["p99"].is_f64() && run["audio_load"]["mean"].is_f64() && run["stage_ms"]["rays"].is_f64()
         );
+        assert_eq!(run["gpu_ms"]["median"].is_f64(), backend == "gpu");
+        assert_eq!(run["peak_memory_mb"].is_f64(), cfg!(target_os = "linux"));
     }
+    assert!(fs::read_to_string(folder.path().join("runs.svg")).unwrap().starts_with("<svg"));
+    let used: serde_json::Value = serde_json::from_slice(&fs::read(folder.path().join("used.json")).unwrap()).unwrap();
+    let count = |list: &serde_json::Value| list.as_array().unwrap().len();
+    assert_eq!(report["triangles"], count(&used["triangles"]));
+    assert_eq!((count(&used["updates"]), count(&used["updates"][4]["sources"])), (5, 5));
+    assert_ne!(used["updates"][0]["sources"], used["updates"][4]["sources"]);
 }
 
 #[test]

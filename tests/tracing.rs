@@ -3,6 +3,8 @@
 #[path = "common/rooms.rs"]
 mod rooms;
 
+use std::time::Duration;
+
 use glam::{Quat, Vec3};
 use nextroom::geometry::Bvh;
 use nextroom::scene::{Level, Material};
@@ -93,6 +95,7 @@ fn the_shaders_agree_with_the_cpu_ray_by_ray() {
             energies
                 && (a.length - b.length).abs() < 0.01
                 && (a.node, a.suggested, a.segments) == (b.node, b.suggested, b.segments)
+                && a.mirrors == b.mirrors
         });
         // One rounding difference at an edge sends a ray elsewhere.
         let alike = alike.count();
@@ -103,6 +106,72 @@ fn the_shaders_agree_with_the_cpu_ray_by_ray() {
             kind == RayKind::Link,
             "only links stop at portals"
         );
+    }
+}
+
+/// How many rays of two batches ended in the same node.
+fn ending_alike(a: &Batch, b: &Batch) -> usize {
+    a.hits.iter().zip(&b.hits).filter(|(a, b)| a.node == b.node).count()
+}
+
+fn listeners_rays(origin: Vec3, count: usize) -> Batch {
+    Batch { rays: rays(RayKind::Listener, origin, count), ..Batch::default() }
+}
+
+#[test]
+fn batches_that_are_under_way_together_each_get_their_own_results() {
+    let world = Acoustics::new(Level::from_boxes(&[SHELL], plaster()), &mut Tracer::cpu()).world;
+    let mut gpu = tracer(Backend::Gpu);
+    // The last is more than one dispatch, and the second round uses the first one's buffers.
+    for counts in [[700, 0, 9000], [1, 2000, 300]] {
+        let batches = counts.map(|count| listeners_rays(Vec3::new(1.0 + count as f32 / 1e3, 1.3, 2.2), count));
+        let under_way = batches.map(|batch| (gpu.submit(&world, &batch), batch));
+        for (ticket, mut batch) in under_way.into_iter().rev() {
+            gpu.collect(ticket, &mut batch);
+            let mut expected = Batch { rays: batch.rays.clone(), ..Batch::default() };
+            Tracer::cpu().trace(&world, &mut expected);
+            assert_eq!((gpu.backend(), batch.hits.len()), (Backend::Gpu, batch.rays.len()), "{gpu}");
+            assert!(ending_alike(&batch, &expected) >= batch.rays.len() - batch.rays.len() / 100);
+            assert!(gpu.last_gpu_time().is_some() && gpu.last_gpu_time() <= gpu.total_gpu_time());
+        }
+    }
+}
+
+#[test]
+fn the_cpu_traces_while_the_gpu_is_stalled_and_hands_back_after() {
+    let world = Acoustics::new(Level::from_boxes(&[SHELL], plaster()), &mut Tracer::cpu()).world;
+    let [mut batch, mut expected] = [(); 2].map(|()| listeners_rays(Vec3::new(4.6, 1.3, 2.2), 3000));
+    Tracer::cpu().trace(&world, &mut expected);
+    let mut gpu = tracer(Backend::Gpu);
+    gpu.set_patience(Duration::ZERO);
+    let mut trace_until = |gpu: &mut Tracer, backend| {
+        let reached = (0..3000).any(|round| {
+            std::thread::sleep(Duration::from_millis(round.min(20)));
+            gpu.trace(&world, &mut batch);
+            assert!(ending_alike(&batch, &expected) > 2970);
+            gpu.backend() == backend
+        });
+        assert!(reached, "{gpu}");
+    };
+    trace_until(&mut gpu, Backend::Cpu);
+    assert!(gpu.to_string().contains("the GPU stalled") && gpu.last_gpu_time().is_none(), "{gpu}");
+    gpu.set_patience(Duration::from_secs(60));
+    trace_until(&mut gpu, Backend::Gpu);
+    assert_eq!(gpu.stalls(), 1);
+}
+
+#[test]
+fn rays_that_are_not_finite_end_and_spoil_no_others() {
+    let world = Acoustics::new(two_rooms(plaster()), &mut Tracer::cpu()).world;
+    for backend in [Backend::Cpu, Backend::Gpu] {
+        let [mut clean, mut spoilt] = [(); 2].map(|()| listeners_rays(Vec3::new(4.6, 1.3, 2.2), 200));
+        for (ray, wrong) in spoilt.rays[100..].iter_mut().zip([f32::NAN, f32::INFINITY, -3e38].repeat(6)) {
+            *(if ray.draw < 0.5 { &mut ray.origin } else { &mut ray.direction }) = Vec3::splat(wrong);
+        }
+        clean.rays.truncate(100);
+        let mut tracer = tracer(backend);
+        [&mut clean, &mut spoilt].into_iter().for_each(|batch| tracer.trace(&world, batch));
+        assert_eq!((tracer.backend(), spoilt.hits.len(), ending_alike(&clean, &spoilt)), (backend, 200, 100));
     }
 }
 

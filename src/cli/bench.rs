@@ -6,21 +6,30 @@ use std::time::Instant;
 
 use clap::Args;
 use glam::DVec3;
-use nextroom::drive::{Run, busiest_place, measure, segments_per_second};
+use nextroom::drive::bench::{Rate, Run, backend_name, export, measure, peak_memory_mb, plot_runs};
+use nextroom::drive::busiest_place;
 use nextroom::scene::Scene;
-use nextroom::simulation::{MOST_SOURCES, Simulation};
-use nextroom::trace::{Backend, Tracer};
+use nextroom::simulation::{Acoustics, MOST_SOURCES, Simulation};
+use nextroom::trace::{Backend, RayKind, Tracer};
+use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 
 use super::Outcome;
-use super::options::{Reading, point};
+use super::options::{Reading, check_listener, distinct, picture, point};
+
+/// Timed updates in a run: two seconds of play...
+const UPDATES: u32 = 120;
+/// ...or, on an adapter that runs in software and is several times slower, a third of a second.
+const SOFTWARE_UPDATES: u32 = 20;
+/// Of the JSON.
+const VERSION: u32 = 1;
 
 #[derive(Args)]
 pub struct Bench {
     /// A mesh or a scene file [default: the demo's]
     level: Option<PathBuf>,
     /// The numbers of moving, playing sources to time
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1,16,64,256,1024")]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1,16,64,256,1024,4096")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=MOST_SOURCES as i64))]
     sources: Vec<u32>,
     /// Times only this one [default: both]
@@ -29,107 +38,174 @@ pub struct Bench {
     /// Where the listener starts [default: the room with the most doorways]
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = point)]
     listener: Option<DVec3>,
-    /// Timed updates in each run
-    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=100_000))]
-    updates: u32,
+    /// Timed updates in each run [default: 120, or 20 on an adapter that runs in software]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    updates: Option<u32>,
+    /// CPU threads for the updates alone [default: --threads]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    update_threads: Option<u16>,
     /// Prints JSON in place of the table
     #[arg(long)]
     json: bool,
+    /// Also draws the runs, as PNG or SVG
+    #[arg(long, value_name = "FILE", value_parser = picture)]
+    plot: Option<PathBuf>,
+    /// Also writes the triangles, the materials and the first 120 timed updates' positions, as JSON
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Report {
+    version: u32,
     triangles: usize,
+    /// Of the updates.
     threads: usize,
-    backends: Vec<Path>,
-    runs: Vec<PathRun>,
+    /// To analyse the level, on the first back end.
+    ready_seconds: f64,
+    ready_peak_memory_mb: Option<f64>,
+    kernels: Vec<Kernel>,
+    runs: Vec<Run>,
 }
 
+/// Ray segments a second on large batches.
 #[derive(Serialize)]
-struct Path {
+struct Kernel {
     backend: &'static str,
     description: String,
-    ready_seconds: f64,
-    segments_per_second: f64,
+    threads: usize,
+    /// The listener's rays, which end where they scatter, with a look for the patch there.
+    scattering: Rate,
+    /// Sources' rays that go from mirror to mirror.
+    mirrored: Rate,
 }
 
-#[derive(Serialize)]
-struct PathRun {
-    backend: &'static str,
-    #[serde(flatten)]
-    run: Run,
+impl Kernel {
+    fn measure(acoustics: &Acoustics, tracer: &mut Tracer, place: DVec3) -> Self {
+        let [scattering, mirrored] =
+            [RayKind::Listener, RayKind::Echo].map(|kind| Rate::of_rays(acoustics, tracer, place, kind));
+        let (backend, description, threads) = (backend_name(tracer), tracer.to_string(), rayon::current_num_threads());
+        Self { backend, description, threads, scattering, mirrored }
+    }
 }
 
 impl Bench {
-    pub fn run(self) -> Outcome {
+    pub fn run(mut self) -> Outcome {
         let scene = self.level.as_ref().map_or_else(|| Ok(Scene::demo()), |path| self.reading.load(path))?;
-        let tracers = match self.backend {
-            Some(backend) => vec![Tracer::new(backend).map_err(|error| format!("--backend gpu: {error}"))?],
-            None => {
-                let gpu =
-                    Tracer::new(Backend::Gpu).inspect_err(|error| tracing::warn!("the GPU path is left out: {error}"));
-                gpu.into_iter().chain([Tracer::cpu()]).collect()
-            }
-        };
+        distinct(&scene, self.plot.iter().chain(&self.export))?;
+        if self.plot.is_some() && self.plot == self.export {
+            return Err("--plot and --export name the same file".into());
+        }
+        self.listener.into_iter().for_each(|place| check_listener(&scene.level, place));
+        self.sources.sort_unstable();
+        self.sources.dedup();
+
+        // The CPU path goes first, so that no graphics driver counts toward its memory.
+        let mut tracer =
+            Tracer::new(self.backend.unwrap_or(Backend::Cpu)).map_err(|error| format!("--backend gpu: {error}"))?;
+        let start = Instant::now();
+        let mut acoustics = nextroom::bake::acoustics(scene.level, &mut tracer);
         let mut report = Report {
-            triangles: scene.level.triangles.len(),
-            threads: rayon::current_num_threads(),
-            ..Report::default()
+            version: VERSION,
+            triangles: acoustics.level.triangles.len(),
+            threads: self.update_threads.map_or(rayon::current_num_threads(), usize::from),
+            ready_seconds: start.elapsed().as_secs_f64(),
+            ready_peak_memory_mb: peak_memory_mb(),
+            kernels: Vec::new(),
+            runs: Vec::new(),
         };
-        for mut tracer in tracers {
-            tracing::info!("timing the back end: {tracer}");
-            let start = Instant::now();
-            let acoustics = nextroom::bake::acoustics(scene.level.clone(), &mut tracer);
-            let ready_seconds = start.elapsed().as_secs_f64();
-            let place = self.listener.unwrap_or_else(|| busiest_place(&acoustics));
-            let segments_per_second = segments_per_second(&acoustics, &mut tracer, place);
-            report.backends.push(Path {
-                backend: name(&tracer),
-                description: tracer.to_string(),
-                ready_seconds,
-                segments_per_second,
-            });
-            let mut simulation = Simulation::new(acoustics, tracer);
-            for &sources in &self.sources {
-                // As in the service, updates run on one of the pool's own threads.
-                let run = rayon::scope(|_| measure(&mut simulation, place, sources as usize, self.updates as usize))?;
-                report.runs.push(PathRun { backend: name(simulation.tracer()), run });
+        let place = self.listener.unwrap_or_else(|| busiest_place(&acoustics));
+        if let (Some(path), Some(&most)) = (&self.export, self.sources.last()) {
+            export(path, &acoustics, place, most as usize, self.updates.unwrap_or(UPDATES).min(UPDATES) as usize)?;
+        }
+        acoustics = self.time(acoustics, tracer, place, &mut report)?;
+        if self.backend.is_none() {
+            match Tracer::new(Backend::Gpu) {
+                Ok(tracer) => drop(self.time(acoustics, tracer, place, &mut report)?),
+                Err(error) => tracing::warn!("the GPU path is left out: {error}"),
             }
         }
+        report.runs.sort_by_key(|run| run.sources);
+
         let out = &mut io::stdout().lock();
-        Ok(if self.json {
-            writeln!(out, "{}", serde_json::to_string_pretty(&report)?)
-        } else {
-            table(&mut report, out)
-        }?)
+        if self.json { writeln!(out, "{}", serde_json::to_string(&report)?) } else { table(&report, out) }?;
+        let name = self.level.as_deref().and_then(|path| path.file_name()).unwrap_or("The demo".as_ref());
+        let title = format!("{}: {} triangles; threads: {}", name.display(), report.triangles, report.threads);
+        Ok(self.plot.iter().try_for_each(|path| plot_runs(&title, &report.runs, path))?)
+    }
+
+    /// Adds one back end's figures. The level is handed on, since a simulation doesn't refresh a cache that is shared.
+    fn time(&self, mut level: Acoustics, mut tracer: Tracer, place: DVec3, report: &mut Report) -> Outcome<Acoustics> {
+        tracing::info!("timing the back end: {tracer}");
+        let on_gpu = tracer.backend() == Backend::Gpu;
+        if !on_gpu && rayon::current_num_threads() > 1 {
+            let alone = ThreadPoolBuilder::new().num_threads(1).build()?;
+            report.kernels.push(alone.install(|| Kernel::measure(&level, &mut tracer, place)));
+        }
+        report.kernels.push(rayon::scope(|_| Kernel::measure(&level, &mut tracer, place)));
+
+        let updates = self.updates.unwrap_or(if on_gpu && !tracer.is_hardware() { SOFTWARE_UPDATES } else { UPDATES });
+        // As in the service, updates run on one of the pool's own threads.
+        let pool = ThreadPoolBuilder::new().num_threads(report.threads).build()?;
+        for &sources in &self.sources {
+            tracing::info!("sources: {sources}");
+            let mut simulation = Simulation::new(level, tracer.fork());
+            report.runs.push(pool.install(|| measure(&mut simulation, place, sources as usize, updates as usize))?);
+            level = simulation.acoustics().clone();
+        }
+        Ok(level)
     }
 }
 
-fn name(tracer: &Tracer) -> &'static str {
-    if tracer.backend() == Backend::Gpu { "gpu" } else { "cpu" }
+/// A figure, or a dash if it isn't known.
+fn known(value: Option<f64>, decimals: usize) -> String {
+    value.map_or("-".into(), |value| format!("{value:.decimals$}"))
 }
 
-fn table(report: &mut Report, out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "{} triangles", report.triangles)?;
-    for Path { backend, description, ready_seconds, segments_per_second } in &report.backends {
-        let millions = segments_per_second / 1e6;
+fn table(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let Report { triangles, threads, ready_seconds, .. } = report;
+    let memory = known(report.ready_peak_memory_mb, 0);
+    writeln!(out, "{triangles} triangles, ready in {ready_seconds:.2} s and {memory} MB; update threads: {threads}")?;
+
+    writeln!(out, "\nmillions of ray segments a second\nscattering  mirrored")?;
+    for Kernel { description, scattering, mirrored, .. } in &report.kernels {
+        writeln!(out, "{:10.1}{:10.1}  {description}", scattering.per_second / 1e6, mirrored.per_second / 1e6)?;
+        if let Some((scattering, mirrored)) = scattering.per_gpu_second.zip(mirrored.per_gpu_second) {
+            writeln!(
+                out,
+                "{:10.1}{:10.1}  the same by its timestamps, without transfers",
+                scattering / 1e6,
+                mirrored / 1e6
+            )?;
+        }
+    }
+
+    writeln!(out, "\n{:13}{:^32}{:9}{:^14}", "", "update, ms", "", "audio load")?;
+    writeln!(out, "sources  path  median     p99     CPU     GPU segments   mean    p99  voices    taps  peak MB")?;
+    for run in &report.runs {
+        let Run { sources, backend, update_ms, cpu_ms, segments, voices_rendered, taps_rendered, .. } = run;
+        let (gpu, memory) = (known(run.gpu_ms.map(|time| time.mean), 2), known(run.peak_memory_mb, 0));
+        let [mean, p99] = [run.audio_load.mean, run.audio_load.p99].map(|load| 100.0 * load);
+        write!(
+            out,
+            "{sources:7}  {backend:4}{:8.2}{:8.2}{:8.2}{gpu:>8}",
+            update_ms.median, update_ms.p99, cpu_ms.mean
+        )?;
+        write!(out, "{segments:9}{mean:6.0}%{p99:6.0}%{voices_rendered:8}{taps_rendered:8}{memory:>9}")?;
         writeln!(
             out,
-            "{backend}: {description}; ready in {ready_seconds:.2} s; {millions:.1} million ray segments a second"
+            "{}",
+            if run.gpu_stalls > 0 { format!("  GPU stalls: {}", run.gpu_stalls) } else { String::new() }
         )?;
     }
-    writeln!(out, "\n{:15}{:^15} {:^56} {:8} {:^13}", "", "update, ms", "mean by stage, ms", "", "audio load")?;
-    write!(out, "sources  path  {:>7} {:>7} ", "median", "p99")?;
-    report.runs[0].run.stage_ms.iter().try_for_each(|(stage, _)| write!(out, "{stage:>8}"))?;
-    writeln!(out, " segments {:>6} {:>6} voices", "mean", "p99")?;
-    report.runs.sort_by_key(|row| row.run.sources);
-    for PathRun { backend, run } in &report.runs {
-        write!(out, "{:7}  {backend:6}{:7.2} {:7.2} ", run.sources, run.update_ms.median, run.update_ms.p99)?;
+
+    write!(out, "\n{:15}mean by stage, ms\nsources  path", "")?;
+    report.runs[0].stage_ms.iter().try_for_each(|(stage, _)| write!(out, "{stage:>8}"))?;
+    for run in &report.runs {
+        write!(out, "\n{:7}  {:4}", run.sources, run.backend)?;
         run.stage_ms.iter().try_for_each(|(_, time)| write!(out, "{time:8.2}"))?;
-        let [mean, p99] = [run.audio_load.mean, run.audio_load.p99].map(|load| 100.0 * load);
-        writeln!(out, " {:8} {mean:5.0}% {p99:5.0}% {:6}", run.segments, run.voices_rendered)?;
     }
-    Ok(())
+    writeln!(out)
 }

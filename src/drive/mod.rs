@@ -1,11 +1,10 @@
 //! Drives a simulation and a renderer without a game: from a script, with an impulse, or with a crowd.
 
-mod bench;
+pub mod bench;
 mod crowd;
 mod impulse;
 mod performance;
 
-pub use bench::{Run, Spread, measure, segments_per_second};
 pub use crowd::{Crowd, Walker, busiest_place};
 pub use impulse::impulse_responses;
 pub use performance::Performance;

@@ -46,6 +46,10 @@ impl Bvh {
         let root = builder.runs.first().cloned().unwrap_or(Run { range: 0..0, bounds, halves: None });
         let (_, stack_size) = builder.node(root, 0);
         assert!(stack_size + 4 * 7 <= STACK, "balanced runs bound the depth, with room for joining");
+        if builder.packets.is_empty() {
+            // Unused children need one to name.
+            builder.packet(0..0);
+        }
         let (nodes, packets) = (builder.nodes, builder.packets);
         Self { nodes, packets, bounds, clearance: 5e-4 + 4.0 * margin, simd: fearless_simd::Level::new() }
     }
@@ -112,7 +116,7 @@ impl Builder<'_> {
             node.set_child(lane, index, bounds);
         }
         self.nodes[index] = node;
-        (index as u32, count.saturating_sub(1) + deepest)
+        (2 * index as u32, count.saturating_sub(1) + deepest)
     }
 
     /// Halves the run that rays are likeliest to enter until there are eight, or all fit in packets.
@@ -150,7 +154,7 @@ impl Builder<'_> {
             }
         }
         self.packets.push(packet);
-        LEAF | (self.packets.len() as u32 - 1)
+        2 * (self.packets.len() as u32 - 1) + LEAF
     }
 }
 

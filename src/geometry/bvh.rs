@@ -8,12 +8,13 @@ use glam::Vec3;
 
 use super::Bounds;
 
-/// Set in a child's index where it is a [`Packet`].
-pub(crate) const LEAF: u32 = 1 << 31;
+/// A child is twice its index, plus this where it is a [`Packet`].
+pub(crate) const LEAF: u32 = 1;
 /// The builder keeps the tree shallow enough for this many waiting children.
 pub(crate) const STACK: usize = 192;
 
-/// Eight boxes. An unused one is inside out, so that no ray enters it.
+/// Eight boxes. An unused one is inside out, so that no ray enters it. For a ray that isn't finite, and does, it holds
+/// the tree's first packet.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(32))]
 pub(crate) struct Node {
@@ -64,6 +65,16 @@ impl Bvh {
         self.clearance
     }
 
+    /// The child that a node would be if it were added.
+    pub(crate) fn next_node(&self) -> u32 {
+        2 * self.nodes.len() as u32
+    }
+
+    /// A mask of the low bits that any child would fit in, with another tree appended.
+    pub(crate) fn child_bits_with(&self, other: &Self) -> u32 {
+        child_bits((self.nodes.len() + other.nodes.len()).max(self.packets.len() + other.packets.len()))
+    }
+
     /// The first triangle within `reach` along a unit direction. A ray that starts on a triangle hits it.
     pub fn cast(&self, origin: Vec3, direction: Vec3, reach: f32) -> Option<Contact> {
         dispatch!(self.simd, simd => self.traverse::<_, false>(simd, origin, direction, reach))
@@ -80,10 +91,10 @@ impl Bvh {
         let mut waiting = vec![0];
         while let Some(index) = waiting.pop() {
             if index & LEAF == 0 {
-                let node = &self.nodes[index as usize];
+                let node = &self.nodes[index as usize / 2];
                 waiting.extend((0..8).filter(|&i| node.child_bounds(i).overlaps(region)).map(|i| node.children[i]));
             } else {
-                let triangles = self.packets[(index & !LEAF) as usize].triangles;
+                let triangles = self.packets[index as usize / 2].triangles;
                 triangles.into_iter().filter(|&t| t != u32::MAX).for_each(&mut visit);
             }
         }
@@ -114,7 +125,7 @@ impl Bvh {
         let (mut index, mut found) = (0, u32::MAX);
         'tree: loop {
             if index & LEAF == 0 {
-                let node = &self.nodes[index as usize];
+                let node = &self.nodes[index as usize / 2];
                 let (mut enter, mut leave) = (zero, f32x8::splat(simd, reach));
                 for axis in 0..3 {
                     enter = f32x8::load_array_ref(simd, &node.faces[near[axis]])
@@ -143,7 +154,7 @@ impl Bvh {
                     height += 1;
                 }
             } else {
-                let packet = &self.packets[(index & !LEAF) as usize];
+                let packet = &self.packets[index as usize / 2];
                 let p = &packet.planes;
                 let (mut gap, mut rate) = (f32x8::load_array_ref(simd, &p[3]), zero);
                 for axis in 0..3 {
@@ -181,9 +192,14 @@ impl Bvh {
     }
 }
 
+/// A mask of the low bits that a child fits in, where there are at most so many nodes and as many packets.
+pub(super) fn child_bits(records: usize) -> u32 {
+    2 * records.next_power_of_two() as u32 - 1
+}
+
 impl Node {
     pub(super) const EMPTY: Self =
-        Self { faces: [[1e18; 8], [1e18; 8], [1e18; 8], [-1e18; 8], [-1e18; 8], [-1e18; 8]], children: [0; 8] };
+        Self { faces: [[1e18; 8], [1e18; 8], [1e18; 8], [-1e18; 8], [-1e18; 8], [-1e18; 8]], children: [LEAF; 8] };
 
     pub(super) fn set_child(&mut self, lane: usize, child: u32, bounds: Bounds) {
         for axis in 0..3 {

@@ -10,14 +10,14 @@ impl Bvh {
     pub fn join<'a>(parts: impl IntoIterator<Item = (&'a Self, u32)>) -> Self {
         let mut joined = Self::new(&[]);
         let mut roots = Vec::new();
-        for (part, first_triangle) in parts.into_iter().filter(|(part, _)| !part.packets.is_empty()) {
+        for (part, first_triangle) in parts.into_iter().filter(|(part, _)| part.packets[0].triangles[0] != u32::MAX) {
             roots.push((joined.append(part, |triangle| triangle + first_triangle), part.bounds.grown(part.clearance)));
             (joined.bounds, joined.clearance) =
                 (joined.bounds.union(part.bounds), joined.clearance.max(part.clearance));
         }
         assert!(roots.len() <= Self::MOST_PARTS, "the traversal's stack has room for four levels above the parts");
         joined.nodes[0] = match roots[..] {
-            [(only, _)] => joined.nodes[only as usize],
+            [(only, _)] => joined.nodes[only as usize / 2],
             _ => joined.node_over(&mut roots),
         };
         joined
@@ -25,7 +25,7 @@ impl Bvh {
 
     /// Copies another tree's records after its own, with its triangles renamed, and returns that tree's root.
     pub(crate) fn append(&mut self, other: &Self, rename: impl Fn(u32) -> u32) -> u32 {
-        let (first_node, first_packet) = (self.nodes.len() as u32, self.packets.len() as u32);
+        let (first_node, first_packet) = (self.next_node(), 2 * self.packets.len() as u32);
         let moved = |child: u32| child + if child & LEAF == 0 { first_node } else { first_packet };
         let renamed = |triangle: u32| if triangle == u32::MAX { triangle } else { rename(triangle) };
         self.nodes.extend(other.nodes.iter().map(|node| Node { children: node.children.map(moved), ..*node }));
@@ -47,7 +47,7 @@ impl Bvh {
             } else {
                 let inner = self.node_over(group);
                 self.nodes.push(inner);
-                self.nodes.len() as u32 - 1
+                self.next_node() - 2
             };
             node.set_child(lane, child, bounds);
         }

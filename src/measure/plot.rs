@@ -5,20 +5,15 @@ use std::path::Path;
 use glam::Vec2;
 
 use super::{BAND_NAMES, Echogram, STEP};
-use crate::canvas::{Canvas, Colour, Style};
+use crate::canvas::{Canvas, GRID, INK, PALETTE, Style};
 use crate::save::SaveError;
-use crate::units::{BANDS, decibels};
+use crate::units::decibels;
 
 /// Pixels of one panel's axes, and round them.
 const AXES: Vec2 = Vec2::new(400.0, 240.0);
 const MARGIN: Vec2 = Vec2::new(50.0, 36.0);
 /// Decibels from the top of a panel to its bottom.
 const RANGE: f32 = 60.0;
-const INK: Colour = [40, 40, 40];
-const GRID: Colour = [225, 225, 225];
-/// Okabe and Ito's, which the colour-blind can tell apart.
-const COLOURS: [Colour; BANDS] =
-    [[0, 0, 0], [204, 121, 167], [213, 94, 0], [230, 159, 0], [0, 158, 115], [86, 180, 233], [0, 114, 178]];
 
 /// One source's curves.
 pub struct Panel<'a> {
@@ -38,7 +33,7 @@ pub fn plot_decays(panels: &[Panel], path: &Path) -> Result<(), SaveError> {
     for (index, panel) in panels.iter().enumerate() {
         panel.draw(&mut canvas, MARGIN + cell * Vec2::new((index % columns) as f32, (index / columns) as f32));
     }
-    for (band, (name, colour)) in BAND_NAMES.into_iter().zip(COLOURS).enumerate() {
+    for (band, (name, colour)) in BAND_NAMES.into_iter().zip(PALETTE).enumerate() {
         canvas.text(name, Vec2::new(MARGIN.x + 58.0 * band as f32, size.y + 8.0), 13.0, colour);
     }
     let dashes = if panels.iter().any(|panel| panel.brute_force.is_some()) { "; dashed: brute force" } else { "" };
@@ -64,7 +59,7 @@ impl Panel<'_> {
             canvas.lines([[at(time, 0.0), foot]], GRID, Style::Line(1.0));
             canvas.text(&label, foot + Vec2::new(-0.5 * Canvas::text_width(&label, 12.0), 12.0), 12.0, INK);
         }
-        for (band, colour) in COLOURS.into_iter().enumerate() {
+        for (band, colour) in PALETTE.into_iter().enumerate() {
             let whole = self.rendered.remaining(band)[0];
             let curves = [(Some(self.rendered), Style::Line(1.3)), (self.brute_force, Style::Dashed(1.0))];
             for (echogram, style) in curves.into_iter().filter(|_| whole > 0.0) {

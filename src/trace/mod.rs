@@ -21,7 +21,7 @@ pub use receiver::Receiver;
 pub use records::{
     Anchor, Face, Gate, Hit, Image, ImageHit, MOST_ORDER, NOWHERE, Ray, RayKind, Surface, THICKEST_WALL,
 };
-pub use tracer::{Backend, Batch, GpuError, Tracer, adapters};
+pub use tracer::{Backend, Batch, GpuError, Ticket, Tracer, adapters};
 pub use walls::Walls;
 
 /// All that the kernels read.

@@ -187,6 +187,14 @@ pub(super) struct Slot {
     pub packed: u32,
 }
 
+impl Slot {
+    /// The indices of its box's anchors.
+    #[inline(always)]
+    pub fn anchors(self) -> std::ops::Range<u32> {
+        self.packed >> 8..(self.packed >> 8) + (self.packed >> 3 & 31)
+    }
+}
+
 /// What a dispatch needs besides its jobs.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -203,5 +211,7 @@ pub(super) struct Dispatch {
     pub radius: f32,
     /// Echo rays score the orders above it.
     pub image_order: u32,
-    pub padding: [u32; 2],
+    /// The low bits that any child of either tree fits in.
+    pub child_bits: u32,
+    pub padding: u32,
 }

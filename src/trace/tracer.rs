@@ -4,12 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::gpu::{Device, Gpu, PATIENCE};
+use super::gpu::{Device, Flight, Gpu};
 pub use super::gpu::{GpuError, adapters};
 use super::{Hit, Image, ImageHit, MOST_ORDER, Ray, Receiver, World, cpu};
 
-/// A GPU that has stalled is left alone for this many times as long as it was waited for.
-const REST: u32 = 50;
+/// How long a dispatch may take before the GPU counts as stalled. It may have to wait for a slow frame of the game's.
+const PATIENCE: Duration = Duration::from_millis(100);
+/// The same for an adapter that runs in software, which on a busy machine may need seconds.
+const SOFTWARE_PATIENCE: Duration = Duration::from_secs(30);
+
+/// A GPU that has stalled is left alone for this many times as long as it was waited for, so that one that is always
+/// too slow costs little.
+const REST: u32 = 20;
 
 /// Where rays are traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -57,13 +63,26 @@ impl Batch {
     }
 }
 
-/// Traces batches. If its GPU fails, it goes on with the CPU. Its `Display` says which it is using, and why.
+/// A batch that has been submitted and not yet collected.
+#[must_use = "a batch has no results until it is collected"]
+pub struct Ticket {
+    world: Arc<World>,
+    /// None if the CPU is to trace it.
+    flights: Option<Vec<Flight>>,
+    deadline: Instant,
+}
+
+/// Traces batches. If its GPU fails or stalls, it goes on with the CPU. Its `Display` says which it is using, and why.
 pub struct Tracer {
     gpu: Option<Gpu>,
     why_not: Option<GpuError>,
+    /// The dispatches that were given up on. The GPU gets no more until they are done, and it has had its rest.
+    overdue: Vec<Flight>,
+    rested: Instant,
     patience: Duration,
-    /// A GPU that has stalled, and when to try it again.
-    resting: Option<(Arc<Device>, Instant)>,
+    stalls: u64,
+    last_gpu_time: Option<Duration>,
+    total_gpu_time: Option<Duration>,
 }
 
 impl Tracer {
@@ -78,58 +97,139 @@ impl Tracer {
             return Ok(Self::cpu());
         }
         match Device::open(backend == Backend::Gpu, name) {
-            Ok(device) => Ok(Self { gpu: Some(Gpu::new(Arc::new(device))), ..Self::cpu() }),
-            Err(error) if backend == Backend::Auto => Ok(Self { why_not: Some(error), ..Self::cpu() }),
+            Ok(device) => Ok(Self::on(Some(Arc::new(device)), None)),
+            Err(error) if backend == Backend::Auto => Ok(Self::on(None, Some(error))),
             Err(error) => Err(error),
+        }
+    }
+
+    fn on(device: Option<Arc<Device>>, why_not: Option<GpuError>) -> Self {
+        Self {
+            patience: if device.as_ref().is_some_and(|device| device.software) { SOFTWARE_PATIENCE } else { PATIENCE },
+            gpu: device.map(Gpu::new),
+            why_not,
+            overdue: Vec::new(),
+            rested: Instant::now(),
+            stalls: 0,
+            last_gpu_time: None,
+            total_gpu_time: None,
         }
     }
 
     /// The CPU back end.
     pub fn cpu() -> Self {
-        Self { gpu: None, why_not: None, patience: PATIENCE, resting: None }
-    }
-
-    /// Sets how long to wait for the GPU before going on with the CPU for a while.
-    pub fn set_patience(&mut self, patience: Duration) {
-        self.patience = patience;
+        Self::on(None, None)
     }
 
     /// Another tracer on the same device, for another thread.
     pub fn fork(&self) -> Self {
-        let gpu = self.gpu.as_ref().map(|gpu| Gpu::new(gpu.device.clone()));
-        Self { gpu, why_not: self.why_not.clone(), patience: self.patience, resting: self.resting.clone() }
+        let device = self.gpu.as_ref().map(|gpu| gpu.device.clone());
+        Self { patience: self.patience, ..Self::on(device, self.why_not.clone()) }
     }
 
-    /// The back end in use: never [`Backend::Auto`].
+    /// The GPU, unless it has stalled.
+    fn working_gpu(&self) -> Option<&Gpu> {
+        self.gpu.as_ref().filter(|_| self.overdue.is_empty())
+    }
+
+    /// The back end in use: never [`Backend::Auto`], and the CPU while the GPU is stalled.
     pub fn backend(&self) -> Backend {
-        if self.gpu.is_some() { Backend::Gpu } else { Backend::Cpu }
+        if self.working_gpu().is_some() { Backend::Gpu } else { Backend::Cpu }
     }
 
     /// Whether it is using a GPU that isn't software.
     pub fn is_hardware(&self) -> bool {
-        self.gpu.as_ref().is_some_and(|gpu| !gpu.device.software)
+        self.working_gpu().is_some_and(|gpu| !gpu.device.software)
+    }
+
+    /// How long the GPU was busy with the kernels of the last batch collected, by its timestamps. None if the CPU
+    /// traced that, or the device has no timestamps.
+    pub fn last_gpu_time(&self) -> Option<Duration> {
+        self.last_gpu_time
+    }
+
+    /// The sum of those over all batches so far. None until there has been one.
+    pub fn total_gpu_time(&self) -> Option<Duration> {
+        self.total_gpu_time
+    }
+
+    /// How many times the GPU has stalled.
+    pub fn stalls(&self) -> u64 {
+        self.stalls
+    }
+
+    /// Sets how long the GPU has for each dispatch before it counts as stalled: at most an hour, and by default 100 ms.
+    pub fn set_patience(&mut self, patience: Duration) {
+        self.patience = patience.min(Duration::from_secs(3600));
     }
 
     /// Replaces the batch's results with those of its jobs.
     pub fn trace(&mut self, world: &Arc<World>, batch: &mut Batch) {
-        if let Some((device, _)) = self.resting.take_if(|(_, until)| *until <= Instant::now()) {
-            (self.gpu, self.why_not) = (Some(Gpu::new(device)), None);
+        let ticket = self.submit(world, batch);
+        self.collect(ticket, batch);
+    }
+
+    /// Starts a batch on the GPU, and doesn't wait. The CPU back end does nothing yet. Several batches may be under
+    /// way at once, and be collected in any order.
+    pub fn submit(&mut self, world: &Arc<World>, batch: &Batch) -> Ticket {
+        let overdue = &mut std::mem::take(&mut self.overdue);
+        let flights = match self.with_gpu(|gpu| gpu.have_landed(overdue, Instant::now())) {
+            Some(true) if self.rested <= Instant::now() => self.with_gpu(|gpu| gpu.submit(world, batch)),
+            Some(_) => {
+                self.overdue.append(overdue);
+                None
+            }
+            None => None,
+        };
+        let deadline = Instant::now() + self.patience * flights.as_ref().map_or(0, Vec::len) as u32;
+        Ticket { world: world.clone(), flights, deadline }
+    }
+
+    /// Whether [`Self::collect`] would not wait for the GPU: it has finished, has run out of time, or isn't in use.
+    pub fn is_ready(&mut self, ticket: &mut Ticket) -> bool {
+        let (now, Some(flights)) = (Instant::now(), &mut ticket.flights) else { return true };
+        now >= ticket.deadline || self.with_gpu(|gpu| gpu.have_landed(flights, now)) != Some(false)
+    }
+
+    /// Replaces the results of the batch that this tracer gave the ticket for, whose jobs must be as they were then.
+    /// It waits for the GPU until its patience runs out at most, and then traces on the CPU.
+    pub fn collect(&mut self, Ticket { world, flights, deadline }: Ticket, batch: &mut Batch) {
+        self.last_gpu_time = None;
+        if let Some(mut flights) = flights {
+            // One stall is waited for once.
+            let deadline = if self.overdue.is_empty() { deadline } else { Instant::now() };
+            if self.with_gpu(|gpu| gpu.have_landed(&mut flights, deadline)) == Some(false) {
+                if self.stalls == 0 {
+                    tracing::warn!("{}; tracing on the CPU whenever it does", GpuError::Stalled(self.patience));
+                }
+                self.stalls += u64::from(self.overdue.is_empty());
+                self.overdue.append(&mut flights);
+                self.rested = Instant::now() + REST * self.patience;
+            } else if let Some(time) = self.with_gpu(|gpu| gpu.collect(flights, batch)) {
+                self.last_gpu_time = time;
+                time.into_iter().for_each(|time| *self.total_gpu_time.get_or_insert_default() += time);
+                return;
+            }
         }
-        if let Some(gpu) = &mut self.gpu {
-            let Err(error) = gpu.trace(world, batch, self.patience) else { return };
-            let stalled = matches!(error, GpuError::Stalled(_));
-            tracing::warn!("{error}; tracing on the CPU {}", if stalled { "for a while" } else { "from now on" });
-            self.resting = stalled.then(|| (gpu.device.clone(), Instant::now() + REST * self.patience));
-            (self.gpu, self.why_not) = (None, Some(error));
+        cpu::trace(&world, batch);
+    }
+
+    /// Does something with the GPU, if there is one, and gives it up for good if that fails.
+    fn with_gpu<T>(&mut self, act: impl FnOnce(&mut Gpu) -> Result<T, GpuError>) -> Option<T> {
+        let outcome = act(self.gpu.as_mut()?);
+        if let Err(error) = &outcome {
+            tracing::warn!("{error}; tracing on the CPU from now on");
+            (self.gpu, self.why_not, self.overdue) = (None, Some(error.clone()), Vec::new());
         }
-        cpu::trace(world, batch);
+        outcome.ok()
     }
 }
 
 impl fmt::Display for Tracer {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let threads = rayon::current_num_threads();
-        match (&self.gpu, &self.why_not) {
+        let stalled = self.gpu.as_ref().map(|_| GpuError::Stalled(self.patience));
+        match (self.working_gpu(), stalled.as_ref().or(self.why_not.as_ref())) {
             (Some(gpu), _) if gpu.device.software => write!(out, "GPU path, in software: {}", gpu.device.name),
             (Some(gpu), _) => write!(out, "GPU: {}", gpu.device.name),
             (None, why_not) => {

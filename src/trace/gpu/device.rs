@@ -1,6 +1,7 @@
 //! Opens an adapter and compiles the kernels.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread::JoinHandle;
 
 use wgpu::{BindGroupLayout, BufferBindingType, ComputePipeline, DeviceType};
 
@@ -21,7 +22,7 @@ pub enum GpuError {
     /// It was asked for by name.
     #[error("no adapter's name has {0:?} in it; `nextroom devices` lists them")]
     NoSuchAdapter(String),
-    /// Something else, such as the game's drawing, has been keeping it busy.
+    /// Something else, such as the game's drawing, has been keeping it busy. It is used again once it has caught up.
     #[error("the GPU stalled for over {0:?}")]
     Stalled(std::time::Duration),
     /// The device refused something, or was lost.
@@ -41,12 +42,46 @@ pub struct Device {
     pub queue: wgpu::Queue,
     pub name: String,
     pub software: bool,
+    /// Whether it is a card of its own, and so probably large.
+    pub discrete: bool,
     pub world_layout: BindGroupLayout,
     pub job_layout: BindGroupLayout,
     pub rays: ComputePipeline,
     pub images: ComputePipeline,
+    pub waiter: Waiter,
     /// The first error that wgpu reported. Left to itself, it would panic.
     fault: Arc<OnceLock<String>>,
+}
+
+/// A thread that waits for submissions, which runs their callbacks. A driver that hangs, or a lost device, on which
+/// wgpu's wait panics, then stops only this thread.
+pub struct Waiter(Option<(mpsc::Sender<wgpu::SubmissionIndex>, JoinHandle<()>)>);
+
+impl Waiter {
+    fn new(device: wgpu::Device) -> Result<Self, GpuError> {
+        let (sender, submissions) = mpsc::channel();
+        let wait =
+            move |index| drop(device.poll(wgpu::PollType::Wait { submission_index: Some(index), timeout: None }));
+        let thread = std::thread::Builder::new().name("gpu".into()).spawn(|| submissions.into_iter().for_each(wait));
+        Ok(Self(Some((sender, thread.map_err(GpuError::failed)?))))
+    }
+
+    /// Has the thread wait for one more. If it has stopped, that submission will seem to stall.
+    pub fn wait_for(&self, submission: wgpu::SubmissionIndex) {
+        if let Some((sender, _)) = &self.0 {
+            let _ = sender.send(submission);
+        }
+    }
+}
+
+impl Drop for Waiter {
+    /// A driver must not be called while the process exits.
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.0.take() {
+            drop(sender);
+            let _ = thread.join();
+        }
+    }
 }
 
 impl Device {
@@ -64,7 +99,11 @@ impl Device {
         if software && !allow_software {
             return Err(GpuError::OnlySoftware(info.name));
         }
-        let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(GpuError::failed)?;
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (fault.clone(), fault.clone());
@@ -72,24 +111,32 @@ impl Device {
         device.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("the device was lost: {message}"))));
 
         let storage = |read_only| BufferBindingType::Storage { read_only };
-        let world_layout =
-            layout(&device, &[&[storage(true); WORLD_BUFFERS][..], &[BufferBindingType::Uniform]].concat());
-        let job_layout = layout(&device, &[storage(true), storage(false)]);
+        let world_layout = layout(&device, &[storage(true); WORLD_BUFFERS]);
+        let job_layout = layout(&device, &[storage(true), storage(false), BufferBindingType::Uniform]);
         let bind_group_layouts = &[Some(&world_layout), Some(&job_layout)];
         let both =
             device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() });
         let [rays, images] = [("rays", source::RAYS), ("images", source::IMAGES)].map(|(label, kernel)| {
             let (label, source) = (Some(label), wgpu::ShaderSource::Wgsl(source::module(kernel).into()));
+            let descriptor = wgpu::ShaderModuleDescriptor { label, source };
+            // SAFETY: whatever a job holds, the kernels follow only the indices that `Gpu::upload` has checked, their
+            // stack fits any tree that can be built, each loop ends, and they divide no integers. Left in, wgpu's own
+            // checks would clamp every load and count every loop's turns in 64 bits.
+            let module =
+                unsafe { device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) };
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: Some(&both),
-                module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+                module: &module,
                 entry_point: None,
                 compilation_options: Default::default(),
                 cache: None,
             })
         });
-        let opened = Self { device, queue, name: info.name, software, world_layout, job_layout, rays, images, fault };
+        let (name, discrete) = (info.name, info.device_type == DeviceType::DiscreteGpu);
+        let waiter = Waiter::new(device.clone())?;
+        let opened =
+            Self { device, queue, name, software, discrete, world_layout, job_layout, rays, images, waiter, fault };
         opened.check().map(|()| opened)
     }
 

@@ -1,99 +1,128 @@
 //! The GPU back end: uploads a world, dispatches the kernels and reads their records back.
 
 mod device;
+mod flight;
 mod packed;
 mod source;
 
-use std::marker::PhantomData;
-use std::sync::{Arc, Weak, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use wgpu::BufferUsages as Usage;
 
 pub use device::{Device, GpuError, adapters};
+pub use flight::Flight;
 
-use super::records::{Dispatch, Hit, Image, ImageHit, Ray};
+use super::records::Dispatch;
 use super::{Batch, World};
+use flight::Buffers;
 
-/// Jobs in one dispatch. The game draws on the same GPU, so a larger batch goes as several.
-const MOST_JOBS: usize = 1 << 17;
-/// A dispatch that takes this long has hung. A software adapter on a busy machine may need seconds.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+/// The game draws on the same GPU, so a large batch goes as several dispatches, each sized to take about this long.
+const DISPATCH_TIME: Duration = Duration::from_millis(1);
+/// The fewest jobs that a batch is cut into...
+const FEWEST_JOBS: usize = 1 << 13;
+/// ...and the most, which fill the largest GPU four times over, and are within every device's limits.
+const MOST_JOBS: usize = 1 << 20;
+/// Sets of buffers that are kept between batches: rays and images of two updates.
+const RING: usize = 4;
 
-/// One thread's buffers on a device.
+/// One thread's share of a device.
 pub struct Gpu {
     pub device: Arc<Device>,
-    dispatch: wgpu::Buffer,
-    rays: Kernel<Ray, Hit>,
-    images: Kernel<Image, ImageHit>,
     uploaded: Option<(Weak<World>, wgpu::BindGroup)>,
-}
-
-/// The buffers through which one kernel's jobs go and its results come back. They grow to fit.
-struct Kernel<Job, Output> {
-    pipeline: wgpu::ComputePipeline,
-    jobs: wgpu::Buffer,
-    results: wgpu::Buffer,
-    readback: wgpu::Buffer,
-    bound: wgpu::BindGroup,
-    capacity: usize,
-    records: PhantomData<(Job, Output)>,
+    /// Buffers that no flight is using, the longest idle first.
+    idle: Vec<Buffers>,
+    jobs_per_dispatch: usize,
 }
 
 impl Gpu {
     pub fn new(device: Arc<Device>) -> Self {
-        Self {
-            dispatch: device.buffer(size_of::<Dispatch>(), Usage::UNIFORM | Usage::COPY_DST),
-            rays: Kernel::new(&device, &device.rays, 1),
-            images: Kernel::new(&device, &device.images, 1),
-            uploaded: None,
-            device,
-        }
+        let jobs_per_dispatch = if device.discrete { 16 * FEWEST_JOBS } else { FEWEST_JOBS };
+        Self { device, uploaded: None, idle: Vec::new(), jobs_per_dispatch }
     }
 
-    pub fn trace(&mut self, world: &Arc<World>, batch: &mut Batch, patience: Duration) -> Result<(), GpuError> {
+    /// Starts all of a batch's jobs, and doesn't wait.
+    pub fn submit(&mut self, world: &Arc<World>, batch: &Batch) -> Result<Vec<Flight>, GpuError> {
+        self.device.check()?;
         let bound = match &self.uploaded {
             Some((uploaded, bound)) if uploaded.as_ptr() == Arc::as_ptr(world) => bound.clone(),
-            _ => self.uploaded.insert((Arc::downgrade(world), self.upload(world))).1.clone(),
+            _ => self.uploaded.insert((Arc::downgrade(world), self.upload(world)?)).1.clone(),
         };
-        let Device { device, queue, .. } = &*self.device;
-        batch.hits.clear();
-        batch.image_hits.clear();
-        let jobs = if self.device.software { MOST_JOBS / 16 } else { MOST_JOBS };
+        let dispatch = Dispatch {
+            listener: batch.listener.position,
+            radius: batch.listener.radius,
+            image_order: batch.image_order(),
+            clearance: world.walls.bvh.clearance(),
+            rays: 0,
+            images: 0,
+            gate_root: world.walls.bvh.next_node(),
+            levels: world.patches.levels,
+            child_bits: world.walls.bvh.child_bits_with(&world.gates.bvh),
+            padding: 0,
+        };
+        let jobs = self.jobs_per_dispatch;
         let (mut ray_chunks, mut image_chunks) = (batch.rays.chunks(jobs), batch.images.chunks(jobs));
+        let mut flights = Vec::new();
         loop {
             self.device.check()?;
             let (rays, images) = (ray_chunks.next().unwrap_or_default(), image_chunks.next().unwrap_or_default());
             if rays.is_empty() && images.is_empty() {
-                return Ok(());
+                return Ok(flights);
             }
-            let dispatch = Dispatch {
-                listener: batch.listener.position,
-                radius: batch.listener.radius,
-                image_order: batch.image_order(),
-                padding: [0; 2],
-                clearance: world.walls.bvh.clearance(),
-                rays: rays.len() as u32,
-                images: images.len() as u32,
-                gate_root: world.walls.bvh.nodes.len() as u32,
-                levels: world.patches.levels,
+            let buffers = match self.idle.iter().position(|buffers| buffers.fit(rays.len(), images.len())) {
+                Some(at) => self.idle.remove(at),
+                None => Buffers::new(&self.device, rays.len(), images.len()),
             };
-            queue.write_buffer(&self.dispatch, 0, bytemuck::bytes_of(&dispatch));
-            let mut encoder = device.create_command_encoder(&Default::default());
-            self.rays.encode(&self.device, &mut encoder, &bound, rays);
-            self.images.encode(&self.device, &mut encoder, &bound, images);
-            let submitted = queue.submit([encoder.finish()]);
-            match device.poll(wgpu::PollType::Wait { submission_index: Some(submitted), timeout: Some(patience) }) {
-                Err(wgpu::PollError::Timeout) => return Err(GpuError::Stalled(patience)),
-                done => drop(done.map_err(GpuError::failed)?),
-            }
-            self.rays.read(device, rays.len(), &mut batch.hits)?;
-            self.images.read(device, images.len(), &mut batch.image_hits)?;
+            flights.push(buffers.launch(&self.device, &bound, dispatch, rays, images));
         }
     }
 
-    fn upload(&self, World { walls, patches, gates }: &World) -> wgpu::BindGroup {
+    /// Waits no later than `deadline`, and says whether all the flights' results can be read.
+    pub fn have_landed(&self, flights: &mut [Flight], deadline: Instant) -> Result<bool, GpuError> {
+        flights.iter_mut().try_fold(true, |so_far, flight| Ok(so_far && flight.has_landed(&self.device, deadline)?))
+    }
+
+    /// Replaces a batch's results with those of flights that have landed, and gives the GPU's time for them.
+    pub fn collect(&mut self, flights: Vec<Flight>, batch: &mut Batch) -> Result<Option<Duration>, GpuError> {
+        batch.hits.clear();
+        batch.image_hits.clear();
+        let mut total = Some(Duration::ZERO);
+        for flight in flights {
+            let time = flight.read(&self.device, batch)?;
+            total = total.zip(time).map(|(total, time)| total + time);
+            time.into_iter().for_each(|time| self.size_dispatches(flight.jobs(), time));
+            if self.idle.len() == RING {
+                self.idle.remove(0);
+            }
+            self.idle.push(flight.finish());
+        }
+        self.device.check().map(|()| total)
+    }
+
+    /// Only a full dispatch shows what the device can do: a small one takes as long as its slowest ray.
+    fn size_dispatches(&mut self, jobs: usize, time: Duration) {
+        if jobs == self.jobs_per_dispatch && time < DISPATCH_TIME / 2 {
+            self.jobs_per_dispatch = (jobs * 2).min(MOST_JOBS);
+        } else if jobs == self.jobs_per_dispatch && time > DISPATCH_TIME * 2 {
+            self.jobs_per_dispatch = (jobs / 2).max(FEWEST_JOBS);
+        }
+    }
+
+    fn upload(&self, World { walls, patches, gates }: &World) -> Result<wgpu::BindGroup, GpuError> {
+        if walls.faces.len() > 1 << packed::TRIANGLE_BITS {
+            return Err(GpuError::failed("the level has too many triangles for its records"));
+        }
+        // The shaders check no index. The private ones are right by construction, and these are the others.
+        let within = |index: u32, count: usize| (index as usize) < count;
+        let mut triangles = walls.bvh.packets.iter().flat_map(|packet| packet.triangles);
+        if !(triangles.all(|triangle| triangle == u32::MAX || within(triangle, walls.faces.len()))
+            && walls.faces.iter().all(|face| within(face.surface, walls.surfaces.len()))
+            && gates.gate_of.iter().all(|&gate| within(gate, gates.gates.len()))
+            && patches.slots.iter().all(|slot| slot.anchors().end as usize <= patches.anchors.len()))
+        {
+            return Err(GpuError::failed("the world's tables don't belong together"));
+        }
         // The gates' tree follows the walls' in the same buffers, and its triangles name their gates.
         let mut trees = walls.bvh.clone();
         trees.append(&gates.bvh, |triangle| gates.gate_of[triangle as usize]);
@@ -106,7 +135,7 @@ impl Gpu {
             self.storage(&patches.anchors),
             self.storage(&gates.gates),
         ];
-        self.device.bind(&self.device.world_layout, buffers.iter().chain([&self.dispatch]))
+        Ok(self.device.bind(&self.device.world_layout, &buffers))
     }
 
     fn storage<T: Pod>(&self, records: &[T]) -> wgpu::Buffer {
@@ -114,50 +143,5 @@ impl Gpu {
         let buffer = self.device.buffer(records.len().max(1) * size_of::<T>(), Usage::STORAGE | Usage::COPY_DST);
         self.device.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(records));
         buffer
-    }
-}
-
-impl<Job: Pod, Output: Pod> Kernel<Job, Output> {
-    fn new(device: &Device, pipeline: &wgpu::ComputePipeline, capacity: usize) -> Self {
-        let jobs = device.buffer(capacity * size_of::<Job>(), Usage::STORAGE | Usage::COPY_DST);
-        let results = device.buffer(capacity * size_of::<Output>(), Usage::STORAGE | Usage::COPY_SRC);
-        let readback = device.buffer(capacity * size_of::<Output>(), Usage::MAP_READ | Usage::COPY_DST);
-        let bound = device.bind(&device.job_layout, [&jobs, &results]);
-        Self { pipeline: pipeline.clone(), jobs, results, readback, bound, capacity, records: PhantomData }
-    }
-
-    fn encode(&mut self, device: &Device, encoder: &mut wgpu::CommandEncoder, world: &wgpu::BindGroup, jobs: &[Job]) {
-        if jobs.is_empty() {
-            return;
-        }
-        if jobs.len() > self.capacity {
-            *self = Self::new(device, &self.pipeline, jobs.len().next_power_of_two());
-        }
-        device.queue.write_buffer(&self.jobs, 0, bytemuck::cast_slice(jobs));
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, world, &[]);
-        pass.set_bind_group(1, &self.bound, &[]);
-        pass.dispatch_workgroups((jobs.len() as u32).div_ceil(source::WORKGROUP), 1, 1);
-        drop(pass);
-        encoder.copy_buffer_to_buffer(&self.results, 0, &self.readback, 0, (jobs.len() * size_of::<Output>()) as u64);
-    }
-
-    /// Appends the results of the last submission, which is done.
-    fn read(&self, device: &wgpu::Device, count: usize, results: &mut Vec<Output>) -> Result<(), GpuError> {
-        if count == 0 {
-            return Ok(());
-        }
-        let range = 0..(count * size_of::<Output>()) as u64;
-        let (sender, mapped) = mpsc::channel();
-        self.readback.map_async(wgpu::MapMode::Read, range.clone(), move |result| drop(sender.send(result)));
-        device.poll(wgpu::PollType::Poll).map_err(GpuError::failed)?;
-        mapped.recv_timeout(PATIENCE).map_err(GpuError::failed)?.map_err(GpuError::failed)?;
-        let bytes = self.readback.get_mapped_range(range).map_err(GpuError::failed)?;
-        // A mapping needn't be aligned as the records are.
-        results.extend(bytes.chunks_exact(size_of::<Output>()).map(bytemuck::pod_read_unaligned::<Output>));
-        drop(bytes);
-        self.readback.unmap();
-        Ok(())
     }
 }

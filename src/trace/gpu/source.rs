@@ -1,5 +1,6 @@
 //! Puts each kernel's WGSL together. Constants are written from Rust's, so the twins can't drift apart.
 
+use super::packed::{ENERGY_FLOOR, ENERGY_SHIFT, TRIANGLE_BITS};
 use crate::geometry::{LEAF, STACK};
 use crate::trace::gates::{RINGS, SECTORS};
 use crate::trace::patch_index::{FACING, GRID_SHIFT, SMALLEST_BOX};
@@ -23,6 +24,7 @@ pub fn module(kernel: &str) -> String {
     const ECHO: RayKind = RayKind::Echo;
     const SOURCE: RayKind = RayKind::Source;
     constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, MOST_ECHO_ORDER, RINGS, SECTORS, LINK, SOURCE, ECHO)
+        + &constants!(u32: ENERGY_FLOOR, ENERGY_SHIFT, TRIANGLE_BITS)
         + &constants!(f32: FAINTEST, THICKEST_WALL, LEAST_UNSCATTERED, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
         + include_str!("../../../shaders/records.wgsl")
         + include_str!("../../../shaders/bvh.wgsl")
@@ -37,7 +39,7 @@ mod tests {
 
     use super::*;
     use crate::geometry::Packet;
-    use crate::trace::gpu::packed::PackedNode;
+    use crate::trace::gpu::packed::{PackedHit, PackedNode};
 
     #[test]
     fn records_are_laid_out_alike_in_rust_and_wgsl() {
@@ -60,7 +62,7 @@ mod tests {
             PackedNode { corner, size, faces, children }
             Packet { planes, triangles }
             Ray { origin, kind, direction, draw }
-            Hit { energy, mirrors, node, length, suggested, segments }
+            PackedHit { energy, end }
             Image { source, order, position, planes }
             ImageHit { mirrors, valid, segments }
             Face { normal, offset, plane, surface }
@@ -68,7 +70,7 @@ mod tests {
             Anchor { position, normal }
             Gate { corner, first_node, across, columns, up, rows, normal, portal }
             Slot { place, packed }
-            Dispatch { listener, clearance, rays, images, gate_root, levels, radius, image_order }
+            Dispatch { listener, clearance, rays, images, gate_root, levels, radius, image_order, child_bits }
         }
     }
 }
