@@ -75,7 +75,11 @@ fn main() {
         for block in 0..WARM_UP + RUNS * TIMED {
             if (block % TIMED * BLOCK) % 800 < BLOCK && (block == 0 || block + 64 >= WARM_UP) {
                 let sources = (0..voices).map(|id| heard(id, taps, longest, update)).collect();
-                let snapshot = Snapshot { orientation: Quat::from_rotation_y(update as f32 * 0.02), sources };
+                let snapshot = Snapshot {
+                    orientation: Quat::from_rotation_y(update as f32 * 0.02),
+                    sources,
+                    ..Snapshot::default()
+                };
                 let clock = thread_time();
                 mixer.publish(&snapshot).expect("the snapshot is sound");
                 publish.push(thread_time() - clock);

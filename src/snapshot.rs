@@ -65,6 +65,31 @@ pub struct Reverberation {
     pub direction: Vec3,
 }
 
+/// The most doors that a snapshot lists.
+pub const MOST_DOORWAYS: usize = 4;
+
+/// A door near the listener, through which tails come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Doorway {
+    /// The same for as long as this is the same door, heard from the same side.
+    pub id: u64,
+    /// The unit vector from the listener toward it, in the level's axes, or zero if it is out of sight.
+    pub direction: Vec3,
+    /// What gets from its far side to its near side now, as a share of what would with the door wide open.
+    pub passes: Energy,
+}
+
+/// The door that a source's reverberation comes through.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Behind {
+    /// Its [`Doorway::id`].
+    pub door: u64,
+    /// Its [`Doorway::passes`] as the reverberation has it, which lags when the door moves.
+    pub passed: Energy,
+    /// The [`Reverberation::revision`] that `passed` goes with.
+    pub revision: u64,
+}
+
 /// One source at the listener's ears.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Heard {
@@ -76,6 +101,8 @@ pub struct Heard {
     pub arrivals: Vec<Arrival>,
     /// The rest.
     pub reverberation: Reverberation,
+    /// Set if a door stands between it and the listener.
+    pub door: Option<Behind>,
     /// Its size, and what the designer wants of its timing. The delays above are the true ones all the same.
     pub voicing: Voicing,
 }
@@ -84,7 +111,7 @@ impl Heard {
     /// A physical point source, of which nothing arrives.
     pub fn silent(source: SourceId) -> Self {
         let (arrivals, reverberation, voicing) = Default::default();
-        Self { source, epoch: 0, arrivals, reverberation, voicing }
+        Self { source, epoch: 0, arrivals, reverberation, door: None, voicing }
     }
 }
 
@@ -95,6 +122,8 @@ pub struct Snapshot {
     pub orientation: Quat,
     /// Every source that exists.
     pub sources: Vec<Heard>,
+    /// The nearest doors that have rooms behind them: at most [`MOST_DOORWAYS`].
+    pub doors: Vec<Doorway>,
 }
 
 #[cfg(test)]

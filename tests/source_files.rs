@@ -73,7 +73,7 @@ fn a_scene_file_gives_a_source_its_properties() {
     };
     assert_eq!(emission(""), Ok(Emission::default()));
     let voicing = emission("radius = 150\ntravel_delay = false\ndoppler = 0.5").unwrap().voicing;
-    assert_eq!(voicing, Voicing { radius: 1.5, travel_delay: 0.0, doppler: 0.5 });
+    assert_eq!(voicing, Voicing { radius: 1.5, travel_delay: 0.0, doppler: 0.5, ..Voicing::default() });
     let sides = "front = 0, back = -10, left = [-1, -1, -1, -1, -1, -1, -1.5], right = -2, up = -3, down = -4";
     for (written, directivity) in [
         ("'hypercardioid'", Directivity::cardioid(0.75)),

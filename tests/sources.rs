@@ -48,7 +48,7 @@ impl Stage {
     }
 
     fn voice(&mut self, radius: f32, travel_delay: f32, doppler: f32) -> &mut Self {
-        let voicing = Voicing { radius, travel_delay, doppler };
+        let voicing = Voicing { radius, travel_delay, doppler, ..Voicing::default() };
         self.simulation.set_emission(SOURCE, &Emission { voicing, ..Emission::default() }).unwrap();
         self
     }

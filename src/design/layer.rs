@@ -83,7 +83,8 @@ impl Layer {
         }
         (self.in_force, self.updates) = (true, self.updates + 1);
         self.outlook.follow(space, designer.site.as_ref(), listener);
-        let Snapshot { orientation, sources } = physical;
+        let Snapshot { orientation, sources, doors } = physical;
+        self.snapshot.doors.clone_from(doors);
         self.snapshot.orientation = *orientation;
         self.snapshot.sources.truncate(sources.len());
         self.snapshot.sources.extend_from_slice(&sources[self.snapshot.sources.len()..]);
@@ -93,7 +94,8 @@ impl Layer {
         let each = self.snapshot.sources.par_iter_mut().zip(&mut self.kept).enumerate().with_min_len(CHUNK);
         each.for_each(|(index, (designed, kept))| {
             let physical = source(index);
-            let Heard { source, epoch, arrivals, reverberation, voicing } = physical.heard;
+            let Heard { source, epoch, arrivals, reverberation, door, voicing } = physical.heard;
+            designed.door = *door;
             if (designed.source, designed.epoch) != (*source, *epoch) {
                 (designed.source, designed.epoch, *kept) = (*source, *epoch, Kept::default());
             }

@@ -115,7 +115,11 @@ impl Settings {
     /// What it makes of a source's own voicing.
     #[inline]
     pub(super) fn voice(&self, own: Voicing) -> Voicing {
-        let _ = PRIORITIES;
-        Voicing { doppler: (own.doppler * self.doppler).min(*FACTORS.end()), ..own }
+        Voicing {
+            doppler: (own.doppler * self.doppler).min(*FACTORS.end()),
+            priority: (own.priority + self.priority).clamp(*PRIORITIES.start(), *PRIORITIES.end()),
+            protected: own.protected || self.priority >= *PRIORITIES.end(),
+            ..own
+        }
     }
 }

@@ -20,7 +20,7 @@ pub fn impulse_responses(
     let response = |heard: &Heard| {
         let (mut mixer, mut renderer) = render::new(&settings);
         mixer.play(heard.source, impulse.clone(), Play::default())?;
-        mixer.publish(&Snapshot { orientation, sources: vec![heard.clone()] })?;
+        mixer.publish(&Snapshot { orientation, sources: vec![heard.clone()], ..Snapshot::default() })?;
         let mut samples = vec![0.0; frames * renderer.channels()];
         renderer.process(&mut samples);
         Ok(samples)

@@ -68,12 +68,13 @@ fn quiet() {
 
 /// Asks for real-time scheduling, or else a raised priority. The threads that this one starts, which are cpal's and
 /// the sound server's client's, inherit it. A refusal is no error.
-pub(super) fn raise_priority() {
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn raise_priority(real_time: i32) {
     #[cfg(target_os = "linux")]
     // SAFETY: both calls take plain numbers and a pointer to a live struct, of which all zeros is a valid value.
     unsafe {
         let mut parameters: libc::sched_param = std::mem::zeroed();
-        parameters.sched_priority = 5;
+        parameters.sched_priority = real_time;
         if libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_RR, &parameters) != 0 {
             libc::setpriority(libc::PRIO_PROCESS, 0, -11);
         }

@@ -86,7 +86,9 @@ impl Engine {
         let (start, frames) = (Instant::now(), (out.len() / self.renderer.channels()) as u64);
         self.renderer.process(out);
         let (taken, shared) = (start.elapsed(), &self.shared);
-        let step = taken.as_secs_f64() * f64::from(SAMPLE_RATE) / frames as f64 * LOAD_STEPS as f64;
+        let load = taken.as_secs_f64() * f64::from(SAMPLE_RATE) / frames as f64;
+        self.renderer.note_load(load as f32);
+        let step = load * LOAD_STEPS as f64;
         shared.loads[(step as usize).min(shared.loads.len() - 1)].fetch_add(1, Relaxed);
         shared.nanoseconds.fetch_add(taken.as_nanos() as u64, Relaxed);
         shared.frames.fetch_add(frames, Relaxed);

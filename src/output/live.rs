@@ -14,6 +14,8 @@ use crate::units::SAMPLE_RATE;
 
 /// How far the disk may fall behind before the recording loses sound, in seconds.
 const RECORDING_SLACK: usize = 8;
+/// The audio thread's real-time priority: low, so that a sound server's threads come first.
+const PRIORITY: i32 = 5;
 /// How often the threads look for work.
 const POLL: Duration = Duration::from_millis(50);
 /// How often a device that has gone away is looked for.
@@ -45,7 +47,7 @@ pub struct LiveSettings {
 
 impl Default for LiveSettings {
     fn default() -> Self {
-        Self { sink: Sink::Device(None), record: None, period: 1024 }
+        Self { sink: Sink::Device(None), record: None, period: 512 }
     }
 }
 
@@ -123,7 +125,7 @@ fn wake_and_join<T>(handle: JoinHandle<T>) -> thread::Result<T> {
 
 /// Plays until stopped. `tell` hears once how the start went.
 fn play(mut engine: Box<Engine>, settings: &LiveSettings, tell: &mpsc::Sender<Result<String, OutputError>>) {
-    device::raise_priority();
+    device::raise_priority(PRIORITY);
     let (shared, layout, period) = (engine.shared.clone(), engine.renderer.layout(), settings.period);
     let Sink::Device(name) = &settings.sink else {
         let _ = tell.send(Ok("null".into()));

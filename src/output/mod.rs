@@ -10,6 +10,7 @@ mod wav;
 use std::path::PathBuf;
 
 pub use device::devices;
+pub(crate) use device::raise_priority;
 pub use engine::LiveStatistics;
 pub use live::{Live, LiveSettings, Sink};
 pub use wav::WavWriter;

@@ -11,7 +11,7 @@ use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::num_complex::Complex32;
 
 use super::BLOCK;
-use super::lanes::{LANES, Lanes, floats};
+use super::lanes::{LANES, Lanes, floats, floats_mut};
 
 /// The partition sizes, in frames.
 const SIZES: [usize; 4] = [BLOCK, 4 * BLOCK, 16 * BLOCK, 64 * BLOCK];
@@ -56,17 +56,20 @@ impl Transform {
         Self {
             plans,
             simd: Level::new(),
-            time: plans.0.make_input_vec(),
+            time: vec![0.0; 2 * SIZES[stage]],
             spectrum: vec![Complex32::ZERO; width(stage) * LANES],
             scratch: vec![Complex32::ZERO; plans.0.get_scratch_len().max(plans.1.get_scratch_len())],
         }
     }
 
-    /// Transforms at most one partition of samples, padded with zeros.
-    fn forward(&mut self, samples: &[f32], out: &mut [Bins]) {
-        let nyquist = self.time.len() / 2;
-        self.time[..samples.len()].copy_from_slice(samples);
-        self.time[samples.len()..].fill(0.0);
+    /// Transforms one partition, padded with zeros. It comes in blocks, the last of which may be short.
+    fn forward<'a>(&mut self, blocks: impl Iterator<Item = &'a [f32]>, out: &mut [Bins]) {
+        let (nyquist, mut length) = (self.time.len() / 2, 0);
+        for block in blocks {
+            self.time[length..][..block.len()].copy_from_slice(block);
+            length += block.len();
+        }
+        self.time[length..].fill(0.0);
         // It fails only on wrong lengths, and these come from the plan.
         let _ = self.plans.0.process_with_scratch(&mut self.time, &mut self.spectrum[..=nyquist], &mut self.scratch);
         dispatch!(self.simd, _ => separate(&self.spectrum, out));
@@ -120,7 +123,7 @@ impl Filter {
             let mut transform = None;
             for (samples, spectrum) in part.chunks(SIZES[stage]).zip(spectra.chunks_mut(width(stage))) {
                 let scaled: Vec<f32> = samples.iter().map(|sample| sample / (2 * SIZES[stage]) as f32).collect();
-                transform.get_or_insert_with(|| Transform::new(stage)).forward(&scaled, spectrum);
+                transform.get_or_insert_with(|| Transform::new(stage)).forward(scaled.chunks(BLOCK), spectrum);
             }
             spectra
         });
@@ -132,13 +135,19 @@ impl Filter {
     }
 }
 
-/// A block of inputs that feed the same outputs: for each output, a filter for each input.
-pub(super) type Matrix<F> = Vec<F>;
+/// A transform of each size.
+pub(super) struct Transforms([Transform; SIZES.len()]);
+
+impl Transforms {
+    pub fn new() -> Self {
+        Self(std::array::from_fn(Transform::new))
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Step {
     Forward { input: usize },
-    Multiply { input: usize, output: usize, filter: usize, partition: usize },
+    Multiply { input: usize, output: usize, partition: usize },
     Inverse { output: usize },
 }
 
@@ -151,7 +160,6 @@ struct History {
 
 struct Stage {
     index: usize,
-    transform: Transform,
     histories: Vec<History>,
     sum: Vec<Bins>,
     summed: bool,
@@ -162,7 +170,7 @@ struct Stage {
 /// A signal's latest or coming blocks.
 struct Ring {
     rows: Vec<Row>,
-    /// Which blocks aren't silent. The others are zero.
+    /// Which blocks aren't silent. The others hold rubbish.
     sounding: Vec<bool>,
 }
 
@@ -172,50 +180,53 @@ impl Ring {
     }
 }
 
-/// Convolves many inputs into many outputs. Silent inputs cost nothing.
+/// Convolves each input with a filter for each output. Silent inputs cost nothing.
 pub(super) struct Convolver<F> {
     simd: Level,
-    /// For each output, the filters of its group's inputs.
+    /// For each output, a filter for each input.
     filters: Vec<F>,
     stages: Vec<Stage>,
     inputs: Vec<Ring>,
     outputs: Vec<Ring>,
     block: usize,
+    /// Blocks after an input until nothing is left of it, and how many of those are still to come.
+    memory: usize,
+    awake: usize,
 }
 
 impl<F: AsRef<[Filter]>> Convolver<F> {
-    /// Inputs and outputs are numbered through the groups in order.
-    pub fn new(groups: Vec<Matrix<F>>) -> Self {
-        let stages: Vec<Stage> = (0..SIZES.len()).filter_map(|stage| Stage::new(stage, &groups)).collect();
+    /// It starts `phase` blocks into its cycle of work.
+    pub fn new(filters: Vec<F>, phase: usize) -> Self {
+        let stages: Vec<Stage> = (0..SIZES.len()).filter_map(|stage| Stage::new(stage, &filters)).collect();
         let blocks = stages.last().map_or(1, |stage| stage.schedule.len());
-        let inputs = groups.iter().flat_map(|group| group[0].as_ref()).map(|_| Ring::new(2 * blocks)).collect();
-        let filters: Vec<F> = groups.into_iter().flatten().collect();
+        let inputs = filters[0].as_ref().iter().map(|_| Ring::new(2 * blocks)).collect();
         let outputs = filters.iter().map(|_| Ring::new(4 * blocks)).collect();
-        Self { simd: Level::new(), filters, stages, inputs, outputs, block: 0 }
+        let depth = |stage: &Stage| stage.histories.iter().map(|history| history.sounding.len()).max().unwrap_or(0);
+        let memory = stages.iter().map(|stage| (depth(stage) + 6) * stage.schedule.len()).max().unwrap_or(0);
+        Self { simd: Level::new(), filters, stages, inputs, outputs, block: phase, memory, awake: 0 }
     }
 
-    /// Gives an input its next block, or silence. Every input must be given one before each [`Self::advance`].
+    /// Gives an input its next block. One that isn't given any before the next [`Self::advance`] is silent.
     #[inline(always)]
-    pub fn feed(&mut self, input: usize, row: Option<&Row>) {
+    pub fn feed(&mut self, input: usize, row: &Row) {
         let ring = &mut self.inputs[input];
         let at = self.block & (ring.rows.len() - 1);
-        if row.is_some() || ring.sounding[at] {
-            ring.rows[at] = *row.unwrap_or(&SILENCE);
-        }
-        ring.sounding[at] = row.is_some();
+        (ring.rows[at], ring.sounding[at], self.awake) = (*row, true, self.memory);
     }
 
     /// Does one block's work.
-    pub fn advance(&mut self) {
-        for ring in &mut self.outputs {
-            let at = self.block.wrapping_sub(1) & (ring.rows.len() - 1);
-            if std::mem::take(&mut ring.sounding[at]) {
-                ring.rows[at] = SILENCE;
-            }
-        }
+    pub fn advance(&mut self, transforms: &mut Transforms) {
         self.block += 1;
+        if self.awake == 0 {
+            return;
+        }
+        self.awake -= 1;
+        for ring in &mut self.outputs {
+            let at = self.block.wrapping_sub(2) & (ring.rows.len() - 1);
+            ring.sounding[at] = false;
+        }
         for stage in &mut self.stages {
-            let blocks = stage.schedule.len();
+            let (blocks, transform) = (stage.schedule.len(), &mut transforms.0[stage.index]);
             let Some(chunk) = (self.block / blocks).checked_sub(1) else { continue };
             let (width, phase) = (width(stage.index), self.block % blocks);
             for &step in &stage.schedule[phase] {
@@ -223,34 +234,43 @@ impl<F: AsRef<[Filter]>> Convolver<F> {
                     Step::Forward { input } => {
                         let (ring, history) = (&self.inputs[input], &mut stage.histories[input]);
                         let (from, slot) = ((chunk * blocks) & (ring.rows.len() - 1), chunk % history.sounding.len());
-                        history.sounding[slot] = ring.sounding[from..][..blocks].contains(&true);
+                        let (rows, sounding) = (&ring.rows[from..][..blocks], &ring.sounding[from..][..blocks]);
+                        history.sounding[slot] = sounding.contains(&true);
                         if history.sounding[slot] {
-                            let samples = floats(ring.rows[from..][..blocks].as_flattened());
-                            stage.transform.forward(samples, &mut history.spectra[slot * width..][..width]);
+                            let rows =
+                                rows.iter().zip(sounding).map(|(row, &on)| floats(if on { row } else { &SILENCE }));
+                            transform.forward(rows, &mut history.spectra[slot * width..][..width]);
                         }
                     }
-                    Step::Multiply { input, output, filter, partition } => {
+                    Step::Multiply { input, output, partition } => {
                         let history = &stage.histories[input];
                         let slot = (chunk + history.sounding.len() - partition) % history.sounding.len();
                         if history.sounding[slot] {
                             let x = &history.spectra[slot * width..];
-                            let h = &self.filters[output].as_ref()[filter].stages[stage.index][partition * width..];
+                            let h = &self.filters[output].as_ref()[input].stages[stage.index][partition * width..];
                             dispatch!(self.simd, simd => multiply_add(simd, &mut stage.sum, x, h));
                             stage.summed = true;
                         }
                     }
                     Step::Inverse { output } if std::mem::take(&mut stage.summed) => {
                         let (ring, first) = (&mut self.outputs[output], chunk * blocks + offset(stage.index) / BLOCK);
-                        for (i, samples) in stage.transform.inverse(&mut stage.sum).chunks(BLOCK).enumerate() {
+                        for (i, samples) in transform.inverse(&mut stage.sum).chunks(BLOCK).enumerate() {
                             let at = (first + i) & (ring.rows.len() - 1);
-                            ring.sounding[at] = true;
-                            let row = super::lanes::floats_mut(&mut ring.rows[at]);
-                            row.iter_mut().zip(samples).for_each(|(sum, sample)| *sum += sample);
+                            let row = floats_mut(&mut ring.rows[at]);
+                            if std::mem::replace(&mut ring.sounding[at], true) {
+                                row.iter_mut().zip(samples).for_each(|(sum, sample)| *sum += sample);
+                            } else {
+                                row.copy_from_slice(samples);
+                            }
                         }
                     }
                     Step::Inverse { .. } => {}
                 }
             }
+        }
+        for ring in &mut self.inputs {
+            let at = self.block & (ring.rows.len() - 1);
+            ring.sounding[at] = false;
         }
     }
 
@@ -265,32 +285,28 @@ impl<F: AsRef<[Filter]>> Convolver<F> {
 
 impl Stage {
     /// None if no filter is long enough to need it.
-    fn new<F: AsRef<[Filter]>>(index: usize, groups: &[Matrix<F>]) -> Option<Self> {
-        let (mut steps, mut histories, mut output) = (Vec::new(), Vec::new(), 0);
-        for group in groups {
-            let first = histories.len();
-            for filter in 0..group[0].as_ref().len() {
-                let depth = group.iter().map(|row| row.as_ref()[filter].partitions(index)).max().unwrap_or(0);
-                histories.push(History {
-                    spectra: bytemuck::zeroed_vec(depth * width(index)),
-                    sounding: vec![false; depth],
-                });
-            }
-            for (nth, row) in group.iter().enumerate() {
-                for (filter, response) in row.as_ref().iter().enumerate() {
-                    let input = first + filter;
-                    if nth == 0 && !histories[input].sounding.is_empty() {
-                        steps.push(Step::Forward { input });
-                    }
-                    let partitions = 0..response.partitions(index);
-                    steps.extend(partitions.map(|partition| Step::Multiply { input, output, filter, partition }));
-                }
-                steps.push(Step::Inverse { output });
-                output += 1;
-            }
-        }
+    fn new<F: AsRef<[Filter]>>(index: usize, filters: &[F]) -> Option<Self> {
+        let history = |input: usize| {
+            let depth = filters.iter().map(|row| row.as_ref()[input].partitions(index)).max().unwrap_or(0);
+            History { spectra: bytemuck::zeroed_vec(depth * width(index)), sounding: vec![false; depth] }
+        };
+        let histories: Vec<_> = (0..filters[0].as_ref().len()).map(history).collect();
         if histories.iter().all(|history| history.sounding.is_empty()) {
             return None;
+        }
+        let mut steps = Vec::new();
+        for (output, row) in filters.iter().enumerate() {
+            for (input, filter) in row.as_ref().iter().enumerate() {
+                if output == 0 && !histories[input].sounding.is_empty() {
+                    steps.push(Step::Forward { input });
+                }
+                steps.extend((0..filter.partitions(index)).map(|partition| Step::Multiply {
+                    input,
+                    output,
+                    partition,
+                }));
+            }
+            steps.push(Step::Inverse { output });
         }
         let cost = |step: &Step| if matches!(step, Step::Multiply { .. }) { 1 } else { TRANSFORM_COST };
         let (total, mut spent) = (steps.iter().map(cost).sum::<usize>(), 0);
@@ -299,39 +315,35 @@ impl Stage {
             schedule[(spent + cost(&step) / 2) * (SIZES[index] / BLOCK) / total].push(step);
             spent += cost(&step);
         }
-        let sum = bytemuck::zeroed_vec(width(index));
-        Some(Self { index, transform: Transform::new(index), histories, sum, summed: false, schedule })
+        Some(Self { index, histories, sum: bytemuck::zeroed_vec(width(index)), summed: false, schedule })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::lanes::floats_mut;
     use super::*;
 
     #[test]
     fn it_equals_direct_convolution_through_every_stage_and_across_silences() {
         let mut random = fastrand::Rng::with_seed(1);
-        let lengths: [&[[usize; 2]]; 2] = [&[[70_000, 1_537], [300, 33_000]], &[[7_681, 1]]];
         let mut noise = |frames: usize| (0..frames).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
-        let responses: Vec<Vec<_>> = lengths.iter().map(|g| g.iter().map(|r| r.map(&mut noise)).collect()).collect();
-        let filters = responses.iter().map(|g| g.iter().map(|r| r.each_ref().map(|h| Filter::new(h))).collect());
-        let mut convolver = Convolver::new(filters.collect());
+        let responses = [[70_000, 1_537, 1], [300, 33_000, 7_681]].map(|lengths| lengths.map(&mut noise));
+        let filters = responses.iter().map(|row| row.each_ref().map(|response| Filter::new(response)));
+        let (mut convolver, mut transforms) = (Convolver::new(filters.collect(), 37), Transforms::new());
 
-        // Sparse input keeps the direct sum quick, and leaves whole chunks silent.
-        let frames = 900 * BLOCK;
-        let (mut inputs, mut expected) = (vec![vec![0.0; frames]; 4], vec![vec![0.0; frames]; 3]);
-        for input in 0..4 {
-            let times: [usize; 40] = std::array::from_fn(|_| random.usize(..frames));
+        // Sparse input keeps the direct sum quick, and leaves whole chunks silent. In the gap it falls asleep.
+        let frames = 1500 * BLOCK;
+        let (mut inputs, mut expected) = (vec![vec![0.0; frames]; 3], vec![vec![0.0; frames]; 2]);
+        for input in 0..3 {
+            let times: [usize; 80] = std::array::from_fn(|_| random.usize(..frames));
             for at in times.into_iter().chain([0, 255, 256, 16_383, 16_384]) {
-                if (50_000..140_000).contains(&at) {
+                if (50_000..260_000).contains(&at) {
                     continue;
                 }
                 let sample = random.f32() - 0.5;
                 inputs[input][at] += sample;
-                for (nth, row) in responses[input / 2].iter().enumerate() {
-                    let out = &mut expected[input / 2 * 2 + nth][at..];
-                    out.iter_mut().zip(&row[input % 2]).for_each(|(sum, h)| *sum += sample * h);
+                for (row, expected) in responses.iter().zip(&mut expected) {
+                    expected[at..].iter_mut().zip(&row[input]).for_each(|(sum, h)| *sum += sample * h);
                 }
             }
         }
@@ -339,9 +351,11 @@ mod tests {
             for (input, samples) in inputs.iter().enumerate() {
                 let mut row = SILENCE;
                 floats_mut(&mut row).copy_from_slice(&samples[start..][..BLOCK]);
-                convolver.feed(input, (row != SILENCE).then_some(&row));
+                if row != SILENCE {
+                    convolver.feed(input, &row);
+                }
             }
-            convolver.advance();
+            convolver.advance(&mut transforms);
             for (output, expected) in expected.iter().enumerate() {
                 for (found, expected) in
                     floats(convolver.output(output).unwrap_or(&SILENCE)).iter().zip(&expected[start..])

@@ -10,7 +10,7 @@ use fearless_simd::{Simd, f32x8, prelude::*};
 use super::ladder::{RUNGS, decay_rate, decay_time};
 use super::lanes::{Lanes, Normal, transpose};
 use crate::snapshot::{Envelope, TIME_BINS, bin_start};
-use crate::units::{BANDS, Seconds};
+use crate::units::{BANDS, Energy, Seconds};
 
 /// Leading bins with less than this share of the energy are skipped, which helps slow build-ups.
 const LEADING_SHARE: f32 = 1e-3;
@@ -61,10 +61,10 @@ pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
 });
 
 impl Tables {
-    /// How long after the onset the ladder starts, and its gains. None if the envelope is silent.
+    /// How long after the onset the ladder starts, its gains, and the mean energy of the bands. None if the envelope is silent.
     /// Energies that are negative or not finite count as zero.
     #[inline(always)]
-    pub fn fit<S: Simd>(&self, simd: S, envelope: &Envelope) -> Option<(Seconds, Gains)> {
+    pub fn fit<S: Simd>(&self, simd: S, envelope: &Envelope) -> Option<(Seconds, Gains, f32)> {
         let (zero, one) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
         let real = f32x8::from_fn(simd, |lane| lane as f32).simd_lt(BANDS as f32);
         let (mut energy, mut left, mut total) = ([zero; TIME_BINS], [zero; TIME_BINS], zero);
@@ -146,7 +146,7 @@ impl Tables {
             by_rung[rung] = Lanes::of(fitted.select(gains[rung] * level, zero));
         }
         let [by_band @ .., _] = transpose(simd, &by_rung);
-        Some((bin_start(first), by_band))
+        Some((bin_start(first), by_band, Energy(total.to_array()).mean()))
     }
 }
 

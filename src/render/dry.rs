@@ -3,106 +3,141 @@
 //! This is the source's delay line, but it takes no memory: clips are whole in memory already, so any moment of the
 //! past can be read from them again, however long the delay.
 
-use std::sync::Arc;
+use fearless_simd::Simd;
 
-use super::{BLOCK, MAX_OVERLAP, Play};
+use super::pitch::{self, SINC};
+use super::play::Signal;
+use super::playing::{FADE, Playing, Ramp, Stretch};
+use super::{BLOCK, MAX_OVERLAP};
 use crate::memory::prefetch;
-use crate::sound::Clip;
+use crate::sound::Part;
 
-/// How long a stop takes, in frames (10 ms): short to the ear, and long enough not to click.
-const FADE: i64 = 480;
-/// A time that never comes, with room to add to it.
-const NEVER: i64 = i64::MAX / 4;
+/// Frames that are made at a time where a play's gain or speed calls for more than a copy.
+const RUN: usize = 64;
 
-/// One clip on a source. Times are the renderer's frames.
-pub(super) struct Playing {
-    pub id: u64,
-    pub clip: Arc<Clip>,
-    /// The renderer's frame before which it doesn't start.
-    pub due: i64,
-    gain: f32,
-    looping: bool,
-    /// When the clip's first sample is, or would have been.
-    origin: i64,
-    begin: i64,
-    /// When it is silent again.
-    pub end: i64,
-    /// When it has faded in.
-    full: i64,
-    /// When it starts to fade out.
-    stop: i64,
+impl Signal {
+    fn has(&self, part: Part) -> bool {
+        match self {
+            _ if part == Part::Middle => true,
+            Self::Clip(clip) => !clip.part(part).is_empty(),
+            Self::Stream(stream) | Self::Input(stream) => stream.has_side(),
+        }
+    }
+
+    /// Writes the samples from a position on. A clip goes round and round until `limit`.
+    #[inline(always)]
+    fn copy(&self, part: Part, mut first: i64, limit: i64, mut out: &mut [f32]) {
+        let samples = match self {
+            Self::Clip(clip) => clip.part(part),
+            Self::Stream(stream) | Self::Input(stream) => return stream.copy(part, first, out),
+        };
+        while !out.is_empty() {
+            let count = if first < 0 || first >= limit {
+                let count = out.len().min(if first < 0 { -first as usize } else { usize::MAX });
+                out[..count].fill(0.0);
+                count
+            } else {
+                let rest = &samples[wrapped(first, samples)..];
+                let count = out.len().min(rest.len());
+                out[..count].copy_from_slice(&rest[..count]);
+                count
+            };
+            (first, out) = (first + count as i64, &mut out[count..]);
+        }
+    }
+}
+
+#[inline(always)]
+fn wrapped(position: i64, samples: &[f32]) -> usize {
+    let at = position as usize;
+    if at < samples.len() { at } else { at % samples.len().max(1) }
 }
 
 impl Playing {
-    /// A play that starts at time 0.
-    pub fn new(id: u64, clip: Arc<Clip>, play: Play) -> Self {
-        let length = clip.samples().len();
-        let looping = play.looping && length > 0;
-        let origin = -(if looping { play.offset % length } else { play.offset.min(length) } as i64);
-        let end = if looping { NEVER } else { origin + length as i64 };
-        Self { id, clip, due: 0, gain: play.gain, looping, origin, begin: 0, end, full: 0, stop: NEVER }
-    }
-
-    /// A play that ended long ago.
-    pub fn spent(id: u64, clip: Arc<Clip>) -> Self {
-        Self { end: -NEVER, ..Self::new(id, clip, Play::default()) }
-    }
-
-    pub fn later(self, by: i64) -> Self {
-        Self { origin: self.origin + by, begin: self.begin + by, end: self.end + by, full: self.full + by, ..self }
-    }
-
-    /// The rest of this play, fading in as this one would fade out if it were stopped now.
-    pub fn rest(&self, clip: Arc<Clip>, now: i64) -> Self {
-        Self { clip, begin: self.begin.max(now), full: if self.begin < now { now + FADE } else { now }, ..*self }
-    }
-
-    pub fn stop(&mut self, now: i64) {
-        self.stop = self.stop.min(now);
-        self.end = self.end.min(if self.begin < now { self.stop + FADE } else { self.begin });
-    }
-
-    /// The rest of the clip, from a time at which it is sounding.
+    /// What it emits from `start` on and its gain, if that is simply a run of its clip.
     #[inline(always)]
-    fn samples_from(&self, time: i64) -> &[f32] {
-        let (samples, at) = (self.clip.samples(), (time - self.origin) as usize);
-        &samples[if self.looping && at >= samples.len() { at % samples.len() } else { at }..]
+    fn plain(&self, start: i64, frames: usize) -> Option<(&[f32], f32)> {
+        let (Signal::Clip(clip), last) = (&self.signal, &self.last) else { return None };
+        let settled = (self.begin.max(last.time).max(last.gain.end)).max(self.rise.max(last.rise) + FADE);
+        let whole = last.position as i64;
+        if start < settled || start + frames as i64 > self.end.min(self.fall) {
+            return None;
+        } else if last.step != 1.0 || whole as f64 != last.position {
+            return None;
+        }
+        let at = wrapped(whole + start - last.time, clip.samples());
+        Some((clip.samples().get(at..at + frames)?, last.gain.to))
     }
 
     /// Adds what it emits from `start` on. Returns whether there was any.
+    #[inline(never)]
+    fn add<S: Simd>(&self, simd: S, part: Part, start: i64, out: &mut [f32]) -> bool {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut sounding = false;
+                for stretch in self.earlier.iter().chain([&self.last]) {
+                    let over = stretch.until + if stretch.lingers { FADE } else { 0 };
+                    let from = start.max(self.begin).max(stretch.time);
+                    let until = (start + out.len() as i64).min(self.end).min(over);
+                    let muted = stretch.gain.to == 0.0 && stretch.gain.end <= from;
+                    if from < until && stretch.step > 0.0 && !muted {
+                        let out = &mut out[(from - start) as usize..(until - start) as usize];
+                        for (time, out) in (from..).step_by(RUN).zip(out.chunks_mut(RUN)) {
+                            self.add_run(simd, part, stretch, time, out);
+                        }
+                        sounding = true;
+                    }
+                }
+                sounding
+            },
+        )
+    }
+
     #[inline(always)]
-    fn add(&self, start: i64, out: &mut [f32]) -> bool {
-        let (mut time, until) = (start.max(self.begin), (start + out.len() as i64).min(self.end));
-        let sounding = time < until;
-        while time < until {
-            let samples = self.samples_from(time);
-            let samples = &samples[..samples.len().min((until - time) as usize)];
-            let pairs = out[(time - start) as usize..].iter_mut().zip(samples);
-            if time >= self.full && until <= self.stop {
-                pairs.for_each(|(sum, sample)| *sum += self.gain * sample);
+    fn add_run<S: Simd>(&self, simd: S, part: Part, stretch: &Stretch, time: i64, out: &mut [f32]) {
+        let (position, mut run) = (stretch.position_at(time), [0.0; RUN]);
+        let whole = position.floor();
+        if stretch.step == 1.0 && whole == position {
+            self.signal.copy(part, whole as i64, stretch.limit, &mut run);
+        } else {
+            SINC.resample(
+                simd,
+                position - whole,
+                stretch.step,
+                &mut run,
+                #[inline(always)]
+                |first, nodes| self.signal.copy(part, whole as i64 + first - pitch::BEFORE, stretch.limit, nodes),
+            );
+        }
+        let falls = if stretch.lingers { stretch.until } else { self.fall };
+        let fades = [(0.0, self.rise), (0.0, stretch.rise), (1.0, falls.min(self.fall))];
+        let mut steady = 1.0;
+        for ramp in fades.map(|(from, time)| Ramp::fade(from, 1.0 - from, time)).into_iter().chain([stretch.gain]) {
+            if ramp.end <= time {
+                steady *= ramp.to;
+            } else if ramp.end - ramp.length >= time + RUN as i64 {
+                steady *= ramp.from;
             } else {
-                let frames = |until: i64| (until - time).clamp(-2 * FADE, 2 * FADE) as f32;
-                let (risen, left) = (FADE as f32 - frames(self.full), FADE as f32 + frames(self.stop));
-                for (i, (sum, sample)) in pairs.enumerate() {
-                    let (rise, fall) = ((risen + i as f32) / FADE as f32, (left - i as f32) / FADE as f32);
-                    *sum += self.gain * ease(rise) * ease(fall) * sample;
+                let gain = ramp.after(time);
+                for (frame, sample) in (0i32..).zip(&mut run) {
+                    *sample *= gain(frame as f32);
                 }
             }
-            time += samples.len() as i64;
         }
-        sounding
+        out.iter_mut().zip(&run).for_each(|(sum, sample)| *sum += steady * sample);
+    }
+
+    #[inline(always)]
+    fn overlaps(&self, start: i64, frames: usize) -> bool {
+        let waiting = self.earlier.is_empty() && (self.last.step == 0.0 || self.last.gain.to == 0.0);
+        self.begin < start + frames as i64 && start < self.end && !(waiting && self.last.gain.end <= start)
     }
 }
 
-/// A step from 0 to 1 without corners.
-#[inline(always)]
-pub(super) fn ease(along: f32) -> f32 {
-    let along = along.clamp(0.0, 1.0);
-    along * along * (3.0 - 2.0 * along)
-}
-
 /// All the plays of a voice.
-pub(super) struct Dry(pub Vec<Playing>);
+#[expect(clippy::vec_box, reason = "the mixer makes and drops each")]
+pub(super) struct Dry(pub Vec<Box<Playing>>);
 
 impl Dry {
     pub fn new() -> Self {
@@ -113,20 +148,40 @@ impl Dry {
     #[inline(always)]
     pub fn prefetch(&self, start: i64) {
         const SPARE: usize = 16;
-        let start = start - SPARE as i64;
-        for play in self.0.iter().filter(|play| (play.begin..play.end).contains(&start)) {
-            let samples = play.samples_from(start);
-            prefetch(&samples[..samples.len().min(BLOCK + 2 * SPARE)]);
+        for play in &self.0 {
+            if let Some((samples, _)) = play.plain(start - SPARE as i64, BLOCK + 2 * SPARE) {
+                prefetch(samples);
+            }
         }
     }
 
-    /// Writes what was emitted from `start` on. Returns false if that is silence.
+    /// What was emitted from `start` on, as samples and a factor on them. They are the clip's own if that will do, and
+    /// else are made in `room`, whose length says how many. None stands for silence.
     #[inline(always)]
-    pub fn read(&self, start: i64, out: &mut [f32]) -> bool {
-        out.fill(0.0);
-        let mut sounding = false;
-        for play in &self.0 {
-            sounding |= play.add(start, out);
+    pub fn read<'a, S: Simd>(&'a self, simd: S, start: i64, room: &'a mut [f32]) -> Option<(&'a [f32], f32)> {
+        if let [play] = &self.0[..]
+            && let Some(plain) = play.plain(start, room.len())
+        {
+            return (plain.1 != 0.0).then_some(plain);
+        }
+        self.mix(simd, Part::Middle, start, room).then_some((room, 1.0))
+    }
+
+    /// Writes what was emitted from `start` on, unless that is silence. Returns whether it wrote.
+    #[inline(always)]
+    pub fn mix<S: Simd>(&self, simd: S, part: Part, start: i64, out: &mut [f32]) -> bool {
+        let (frames, mut cleared, mut sounding) = (out.len(), false, false);
+        for play in self.0.iter().filter(|play| play.overlaps(start, frames) && play.signal.has(part)) {
+            if !std::mem::replace(&mut cleared, true) {
+                out.fill(0.0);
+            }
+            sounding |= match play.plain(start, frames).filter(|_| part == Part::Middle) {
+                Some((samples, gain)) => {
+                    out.iter_mut().zip(samples).for_each(|(sum, sample)| *sum += gain * sample);
+                    true
+                }
+                None => play.add(simd, part, start, out),
+            };
         }
         sounding
     }

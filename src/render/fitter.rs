@@ -3,16 +3,18 @@
 use fearless_simd::{Level, dispatch};
 use glam::Vec3;
 
-use super::decay::DECAYS;
+use super::decay::{DECAYS, Gains};
+use super::doors::{Seats, bounded};
 use super::imposters::Imposters;
 use super::lanes::{LANES, Lanes};
 use super::layout::Layout;
-use super::link::{TapTarget, Targets};
+use super::link::{IMPOSTERS, TapTarget, Targets};
+use super::overload::Detail;
 use super::shelves::SHELVES;
 use super::timing::Timing;
 use super::width::width;
-use super::{MAX_ARRIVALS, MAX_DELAY, RenderError};
-use crate::snapshot::{Arrival, Heard, Reverberation};
+use super::{MAX_ARRIVALS, MAX_DELAY, RenderError, Settings};
+use crate::snapshot::{Arrival, Doorway, Heard, Reverberation};
 use crate::units::{BANDS, Energy, SOUND_SPEED, Seconds};
 
 /// Sends start up to this many frames late (4 ms), by slot, so that copies of one clip don't add up in phase.
@@ -27,6 +29,9 @@ const SAME_COLOUR: f32 = 1.023;
 /// The most energy that an arrival may have (+120 dB).
 const MAX_ENERGY: f32 = 1e12;
 
+/// The pull of a door on its own imposter, which counts only when no source pulls.
+const DOOR_PULL: f32 = 1e-20;
+
 /// What a voice's targets were made from.
 #[derive(Default)]
 pub(super) struct Fitted {
@@ -38,7 +43,15 @@ pub(super) struct Fitted {
     /// The reverberation's unit direction, and how much energy comes from there.
     focus: Option<(Vec3, f32)>,
     imposter: Option<usize>,
+    /// The send's gains as they were fitted, and the door's seat and passage that they have been scaled for.
+    gains: Gains,
+    door: Option<(usize, Energy)>,
     timing: Timing,
+    /// The mean over the bands of all its arrivals' energy, and of its reverberation's.
+    early: f32,
+    late: f32,
+    /// Decibels that count toward its claim on the budget. A protected voice's are infinite.
+    pub priority: f32,
 }
 
 impl Fitted {
@@ -49,37 +62,85 @@ impl Fitted {
         self.energies.clear();
         (self.timing, self.targets.lead) = Default::default();
         (self.revision, self.focus, self.imposter) = (None, None, None);
+        (self.early, self.late, self.targets.send.onset) = (0.0, 0.0, 0);
+    }
+
+    /// All that arrives of a unit of energy.
+    pub fn energy(&self) -> f32 {
+        self.early + self.late
+    }
+
+    /// Hands on as much of its targets as some detail has room for.
+    pub fn copy_to(&self, copy: &mut Targets, detail: Detail) {
+        copy.taps.clear();
+        if detail == Detail::Full {
+            copy.taps.extend_from_slice(&self.targets.taps);
+        } else if detail == Detail::Reduced {
+            let energies = self.energies.iter().map(Energy::mean).zip(&self.targets.taps);
+            if let Some((energy, tap)) = energies.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|loudest| loudest.0 > 0.0) {
+                copy.taps.push(TapTarget { weights: scaled(tap.weights, (self.early / energy).sqrt()), ..*tap });
+            }
+        }
+        copy.lead = self.targets.lead;
+        let version = 2 * self.targets.send.version + u64::from(detail == Detail::Silent);
+        if copy.send.version != version {
+            copy.send = self.targets.send;
+            copy.send.version = version;
+            if detail == Detail::Silent {
+                copy.send.shares = [0.0; 2];
+            }
+        }
     }
 }
 
 pub(super) struct Fitter {
     simd: Level,
     directional: bool,
+    /// Whether direct sound is left out.
+    wet: bool,
     pub imposters: Imposters,
+    pub seats: Seats,
+    doorways: Vec<Doorway>,
     /// The slots and taps whose filters are to be fitted.
     waiting: Vec<(usize, usize)>,
 }
 
 impl Fitter {
-    pub fn new(layout: Layout) -> Self {
-        let directional = layout != Layout::Omni;
-        Self { simd: Level::new(), directional, imposters: Imposters::default(), waiting: Vec::new() }
+    pub fn new(settings: &Settings) -> Self {
+        let (imposters, seats, doorways, waiting) = Default::default();
+        let directional = settings.layout != Layout::Omni;
+        Self { simd: Level::new(), directional, wet: settings.wet, imposters, seats, doorways, waiting }
+    }
+
+    /// Starts an update, at one of the renderer's blocks.
+    pub fn begin(&mut self, doorways: &[Doorway], block: u64) {
+        doorways.clone_into(&mut self.doorways);
+        self.seats.follow(doorways, block);
     }
 
     /// Updates a voice's targets, but for its taps' filters. On an error, all that is sound is still used.
-    pub fn update(&mut self, slot: usize, fitted: &mut Fitted, heard: &Heard) -> Result<(), RenderError> {
+    pub fn update(&mut self, slot: usize, fitted: &mut Fitted, heard: &Heard, live: bool) -> Result<(), RenderError> {
         let (source, mut count, mut result) = (heard.source, 0, Ok(()));
         heard.voicing.check().map_err(|cause| RenderError::Voicing { id: source, cause })?;
         let sound = heard.arrivals.iter().filter(|arrival| unsound_field(arrival).is_none()).take(MAX_ARRIVALS);
-        fitted.targets.lead = fitted.timing.update(heard, sound);
+        fitted.targets.lead = fitted.timing.update(heard, sound, live);
+        fitted.priority = if heard.voicing.protected { f32::INFINITY } else { heard.voicing.priority };
+        fitted.early = 0.0;
+        let mut sound = 0;
         for arrival in &heard.arrivals {
             if let Some(field) = unsound_field(arrival) {
                 result = Err(RenderError::Unsound { id: source, field });
                 continue;
-            } else if count == MAX_ARRIVALS {
+            } else if sound == MAX_ARRIVALS {
                 result = Err(RenderError::TooManyArrivals(source));
                 break;
             }
+            let (delay, seat) = fitted.timing.place(sound, arrival);
+            sound += 1;
+            if self.wet && !arrival.is_reflection() {
+                continue;
+            }
+            fitted.early += arrival.energy.mean();
             let change = fitted.energies.get(count).and_then(|known| change_in_level(known, &arrival.energy));
             if count == fitted.energies.len() {
                 fitted.energies.push(arrival.energy);
@@ -88,42 +149,66 @@ impl Fitter {
             let tap = &mut fitted.targets.taps[count];
             if let Some(ratio) = change {
                 fitted.energies[count] *= ratio;
-                tap.weights = Lanes(tap.weights.0.map(|weight| weight * ratio.sqrt()));
+                tap.weights = scaled(tap.weights, ratio.sqrt());
             } else {
                 fitted.energies[count] = arrival.energy;
                 self.waiting.push((slot, count));
             }
-            let (delay, seat) = fitted.timing.place(count, arrival);
             tap.key = [arrival.path as u32, (arrival.path >> 32) as u32, heard.epoch ^ seat.reverse_bits()];
-            (tap.delay, tap.width) = (delay, width(heard.voicing.radius, arrival.delay.0 * SOUND_SPEED));
+            (tap.delay, tap.width) =
+                (if live { delay.max(0.0) } else { delay }, width(heard.voicing.radius, arrival.delay.0 * SOUND_SPEED));
             tap.direction = arrival.direction.normalize_or(Vec3::Y);
             count += 1;
         }
         fitted.energies.truncate(count);
         fitted.targets.taps.truncate(count);
 
-        let revision = (heard.epoch, heard.reverberation.revision);
+        let (revision, version) = ((heard.epoch, heard.reverberation.revision), fitted.targets.send.version);
         if !(0.0..=MAX_DELAY.0).contains(&heard.reverberation.onset.0) {
             result = Err(RenderError::Unsound { id: source, field: "reverberation's onset" });
         } else if fitted.revision != Some(revision) {
             self.fit_send(fitted, slot, &heard.reverberation);
             fitted.revision = Some(revision);
         }
-        if let Some((direction, weight)) = fitted.focus {
-            let imposter = self.imposters.assign(direction, weight, fitted.imposter);
-            if fitted.imposter.replace(imposter) != Some(imposter) {
-                fitted.targets.send.imposter = imposter;
-                fitted.targets.send.version += 1;
+        if !fitted.targets.send.is_silent() {
+            self.route(fitted, heard, version != fitted.targets.send.version);
+            if live && fitted.targets.send.onset < 0 {
+                (fitted.targets.send.onset, fitted.targets.send.version) = (0, fitted.targets.send.version + 1);
             }
         }
         result
     }
 
+    /// Chooses a send's buses. Those of a door take it as it would be with the door wide open.
+    fn route(&mut self, fitted: &mut Fitted, heard: &Heard, refitted: bool) {
+        let door = heard.door.and_then(|behind| {
+            let doorway = self.doorways.iter().find(|doorway| doorway.id == behind.door)?;
+            Some((self.seats.take(doorway)?, behind.passed))
+        });
+        let imposter = match (door, fitted.focus) {
+            (Some((seat, _)), focus) => {
+                focus.into_iter().for_each(|(toward, weight)| self.imposters.pull(IMPOSTERS + seat, toward, weight));
+                IMPOSTERS + seat
+            }
+            (None, Some((direction, weight))) => self.imposters.assign(direction, weight, fitted.imposter),
+            (None, None) => 0,
+        };
+        let send = &mut fitted.targets.send;
+        if refitted || fitted.door != door || fitted.imposter != Some(imposter) {
+            (send.gains, send.imposter, send.version) = (fitted.gains, imposter as u32, send.version + 1);
+            for (gains, passed) in send.gains.iter_mut().zip(door.iter().flat_map(|door| bounded(door.1).bands())) {
+                *gains = scaled(*gains, passed.sqrt().recip());
+            }
+            (fitted.door, fitted.imposter) = (door, Some(imposter));
+        }
+    }
+
     fn fit_send(&self, fitted: &mut Fitted, slot: usize, reverberation: &Reverberation) {
         let (send, tables) = (&mut fitted.targets.send, &*DECAYS);
-        let was_silent = send.shares == [0.0; 2];
-        (send.version, send.shares, fitted.focus) = (send.version + 1, [0.0; 2], None);
-        let Some((start, gains)) = dispatch!(self.simd, simd => tables.fit(simd, &reverberation.envelope)) else {
+        let was_silent = send.is_silent();
+        (send.version, send.shares, fitted.focus, fitted.late) = (send.version + 1, [0.0; 2], None, 0.0);
+        let Some((start, gains, energy)) = dispatch!(self.simd, simd => tables.fit(simd, &reverberation.envelope))
+        else {
             return;
         };
         // Random, as an even spread would cancel the middle frequencies.
@@ -136,12 +221,8 @@ impl Fitter {
         }
         let focus = reverberation.direction.length();
         let focus = if self.directional && focus >= LEAST_FOCUS && focus.is_finite() { focus.min(1.0) } else { 0.0 };
-        (send.gains, send.shares) = (gains, [(1.0 - focus).sqrt(), focus.sqrt()]);
-        if focus > 0.0 {
-            let energy = reverberation.envelope.iter().fold(Energy::ZERO, |sum, &bin| sum + bin).mean();
-            let weight = if (0.0..=MAX_ENERGY).contains(&energy) { energy * focus } else { 0.0 };
-            fitted.focus = Some((reverberation.direction.normalize(), weight));
-        }
+        (fitted.gains, fitted.late, send.shares) = (gains, energy, [(1.0 - focus).sqrt(), focus.sqrt()]);
+        fitted.focus = (focus > 0.0).then(|| (reverberation.direction.normalize(), energy * focus));
     }
 
     /// Fits the filters of all the taps that changed, eight at a time, and ends the update.
@@ -158,8 +239,18 @@ impl Fitter {
             }
         }
         self.waiting.clear();
+        for (seat, door) in self.seats.doors().enumerate() {
+            if let Some(doorway) = self.doorways.iter().find(|doorway| Some(doorway.id) == door) {
+                self.imposters.pull(IMPOSTERS + seat, doorway.direction.normalize_or_zero(), DOOR_PULL);
+            }
+        }
+        self.seats.fit(self.simd);
         self.imposters.drift();
     }
+}
+
+fn scaled(lanes: Lanes, factor: f32) -> Lanes {
+    Lanes(lanes.0.map(|lane| lane * factor))
 }
 
 /// The ratio of two spectra, if they have the same colour.

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::link::IMPOSTERS;
+use super::link::{DIRECTIONS, IMPOSTERS};
 
 /// A source farther than this from every imposter (the cosine of 20°) takes one that is free, if there is one.
 const NEAR: f32 = 0.94;
@@ -15,9 +15,9 @@ const DRIFT: f32 = 0.15;
 #[derive(Default)]
 pub(super) struct Imposters {
     /// Unit vectors in the level's axes, or zero until first used.
-    pub directions: [Vec3; IMPOSTERS],
+    pub directions: [Vec3; DIRECTIONS],
     /// The weighted sum of this update's sources' directions.
-    pulls: [Vec3; IMPOSTERS],
+    pulls: [Vec3; DIRECTIONS],
     /// The last update in which each had a source.
     last_used: [u64; IMPOSTERS],
     update: u64,
@@ -27,7 +27,7 @@ impl Imposters {
     /// The imposter for a source's unit direction, which then pulls on it by `weight`.
     pub fn assign(&mut self, direction: Vec3, weight: f32, current: Option<usize>) -> usize {
         let (mut best, mut closeness) = (0, f32::MIN);
-        for (index, imposter) in self.directions.iter().enumerate() {
+        for (index, imposter) in self.directions[..IMPOSTERS].iter().enumerate() {
             let cosine = imposter.dot(direction) + if current == Some(index) { LOYALTY } else { 0.0 };
             if cosine > closeness {
                 (best, closeness) = (index, cosine);
@@ -43,6 +43,14 @@ impl Imposters {
         self.pulls[best] += direction * weight;
         self.last_used[best] = self.update + 1;
         best
+    }
+
+    /// Pulls on a door's imposter, which is there at once if it has had no direction.
+    pub fn pull(&mut self, imposter: usize, direction: Vec3, weight: f32) {
+        if self.directions[imposter] == Vec3::ZERO {
+            self.directions[imposter] = direction;
+        }
+        self.pulls[imposter] += direction * weight;
     }
 
     /// Ends an update.

@@ -32,6 +32,18 @@ impl Limiter {
     /// Limits interleaved frames of finite samples.
     pub fn limit(&mut self, block: &mut [f32]) {
         let channels = self.delayed.len() / LIMITER_DELAY;
+        let peak = block.iter().fold(0, |peak, sample| peak.max(sample.abs().to_bits()));
+        let resting = self.gain == 1.0 && self.held == 0 && self.means[1].1 == UNITY * SMOOTHING as u64;
+        if resting && f32::from_bits(peak) <= CEILING {
+            let mut rest = block;
+            while !rest.is_empty() {
+                let delayed = &mut self.delayed[(self.frames % LIMITER_DELAY as u64) as usize * channels..];
+                let (run, after) = rest.split_at_mut(rest.len().min(delayed.len()));
+                run.swap_with_slice(&mut delayed[..run.len()]);
+                (self.frames, rest) = (self.frames + (run.len() / channels) as u64, after);
+            }
+            return;
+        }
         for frame in block.chunks_exact_mut(channels) {
             let allowed = CEILING / frame.iter().fold(CEILING, |peak, sample| peak.max(sample.abs()));
             if allowed < 1.0 && allowed <= self.gain + 2.0 * LIMITER_DELAY as f32 * RELEASE {

@@ -1,21 +1,23 @@
 //! What crosses between the mixer's thread and the audio thread.
 //!
 //! Parameters cross by triple buffer, so the latest wins and neither side waits. Events cross by ring, stamped with
-//! the serial of the parameters that they belong to. Clips come back by ring, to be dropped.
+//! the serial of the parameters that they belong to. Plays come back by ring, to be dropped.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use glam::{Quat, Vec3};
 
 use super::decay::Gains;
-use super::dry::Playing;
 use super::lanes::Lanes;
+use super::play::Changes;
+use super::playing::Playing;
 use super::voice::Voice;
-use crate::sound::Clip;
+use crate::snapshot::MOST_DOORWAYS;
 
-/// How many directions reverberation can come from at once, besides all round.
+/// How many directions reverberation can come from at once, besides all round and from doors.
 pub(super) const IMPOSTERS: usize = 6;
+/// Those, and then one for each door.
+pub(super) const DIRECTIONS: usize = IMPOSTERS + MOST_DOORWAYS;
 
 /// An arrival, ready to render.
 #[derive(Clone, Copy, Default)]
@@ -34,24 +36,34 @@ pub(super) struct TapTarget {
 
 /// A source's reverberation, ready to render.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub(super) struct SendTarget {
-    pub gains: Gains,
     /// Changes whenever the rest does.
     pub version: u64,
     /// In frames, on the voice's clock.
     pub onset: i32,
-    pub imposter: usize,
+    /// One of the [`DIRECTIONS`]. A door's has a diffuse bus of its own.
+    pub imposter: u32,
     /// The amplitude that goes to the diffuse bus, and to the imposter's. Both are 0 for silence.
     pub shares: [f32; 2],
+    pub gains: Gains,
+}
+
+impl SendTarget {
+    #[inline(always)]
+    pub fn is_silent(&self) -> bool {
+        self.shares == [0.0; 2]
+    }
 }
 
 /// How one voice should sound.
 #[derive(Clone, Default)]
+#[repr(C)]
 pub(super) struct Targets {
     pub taps: Vec<TapTarget>,
-    pub send: SendTarget,
     /// Frames by which the voice's clock puts off a start or a stop.
     pub lead: i64,
+    pub send: SendTarget,
 }
 
 /// Everything that one publish sets.
@@ -61,33 +73,45 @@ pub(super) struct Parameters {
     /// Turns the level's axes into the head's.
     pub to_head: Quat,
     /// In the level's axes.
-    pub imposters: [Vec3; IMPOSTERS],
+    pub imposters: [Vec3; DIRECTIONS],
+    /// The weights of each door's filter.
+    pub doors: [Lanes; MOST_DOORWAYS],
     /// By slot. Those of idle slots are stale.
     pub voices: Vec<Targets>,
+    /// What they cost together, in taps.
+    pub work: usize,
 }
 
 pub(super) enum Event {
     /// One more slot.
     Grow(Box<Voice>),
-    /// Its times count from the block that takes it.
-    Play(usize, Playing),
-    /// Fades in the rest of a play that another slot has, if it still has it.
-    Resume { slot: usize, from: usize, id: u64, clip: Arc<Clip> },
+    /// Its times count from the block that takes it. Music goes straight to the output.
+    Play { slot: usize, play: Box<Playing>, music: bool },
+    /// Fades in the rest of the play with the same id that another slot has, if it still has it.
+    Resume { slot: usize, from: usize, play: Box<Playing> },
+    /// Changes a play, if the slot still has it.
+    Change { slot: usize, id: u64, changes: Box<Changes> },
     /// Fades out all of a slot's plays.
     Stop(usize),
 }
 
-/// A play that has been heard to its end.
-pub(super) struct Finished {
-    pub slot: usize,
-    pub id: u64,
-    /// Here so that the audio thread never drops it.
-    pub _clip: Arc<Clip>,
+/// What the audio thread has finished with, and mustn't drop.
+pub(super) enum Spent {
+    /// A play that has been heard to its end, and its slot.
+    Play(usize, Box<Playing>),
+    Changes(#[expect(dead_code, reason = "it is here to be dropped")] Box<Changes>),
 }
 
-#[derive(Default)]
 pub(super) struct Counters {
     pub voices: AtomicUsize,
     pub taps: AtomicUsize,
     pub blocks: AtomicU64,
+    /// The work that the audio thread has time for, in taps.
+    pub affordable: AtomicUsize,
+}
+
+impl Default for Counters {
+    fn default() -> Self {
+        Self { voices: 0.into(), taps: 0.into(), blocks: 0.into(), affordable: usize::MAX.into() }
+    }
 }

@@ -9,46 +9,44 @@ use std::sync::atomic::Ordering::Relaxed;
 use glam::{Quat, Vec4};
 use rustc_hash::FxHashMap;
 
-use super::dry::Playing;
 use super::fitter::{Fitted, Fitter};
-use super::link::{Counters, Event, Finished, Parameters};
+use super::link::{Counters, Event, Parameters, Spent};
+use super::overload::{Claim, Detail, share_out};
+use super::play::{Changes, Control, Handle, Play, Progress, Signal, Start, checked_gain};
+use super::playing::Playing;
+use super::slot::{Running, Slot};
 use super::voice::Voice;
-use super::{MAX_GAIN, MAX_OVERLAP, Play, RenderError, Settings, Statistics};
+use super::{MAX_OVERLAP, RenderError, Settings, Statistics};
 use crate::snapshot::{Snapshot, SourceId};
 use crate::sound::Clip;
+use crate::units::decibels;
 
-/// What the mixer knows of a voice.
-#[derive(Default)]
-struct Slot {
-    /// None if it is free, or sounding out.
-    source: Option<SourceId>,
-    /// None until a snapshot has had its source.
-    epoch: Option<u32>,
-    /// The serial of the last snapshot that had its source.
-    seen: u64,
-    /// How many plays the renderer has yet to hand back.
-    sent: usize,
-    /// Those of them that haven't been stopped.
-    running: Vec<(u64, Arc<Clip>)>,
-    /// Plays that wait for the next publish.
-    waiting: Vec<Playing>,
-    /// Whether a stop waits for the next publish.
-    stopping: bool,
-    in_use: bool,
-}
+/// A voice isn't rendered if all that arrives of a full-scale sound is under this energy (-120 dB).
+const INAUDIBLE: f32 = 1e-12;
 
 /// Controls a [`Renderer`](super::Renderer) from another thread.
 pub struct Mixer {
     settings: Settings,
     parameters: triple_buffer::Input<Parameters>,
     events: rtrb::Producer<(u64, Event)>,
-    finished: rtrb::Consumer<Finished>,
+    spent: rtrb::Consumer<Spent>,
     counters: Arc<Counters>,
     fitter: Fitter,
     slots: Vec<Slot>,
     fitted: Vec<Fitted>,
     free: Vec<usize>,
     by_source: FxHashMap<SourceId, usize>,
+    /// The slot whose plays go straight to the output.
+    music: Option<usize>,
+    /// The slot of each play that has a handle.
+    by_play: FxHashMap<u64, usize>,
+    /// By play: what waits for the next publish.
+    changes: FxHashMap<u64, Changes>,
+    /// How many changes the renderer has yet to hand back.
+    changes_sent: usize,
+    claims: Vec<Claim>,
+    /// What the last publish left out.
+    shortfall: Statistics,
     /// How many plays are waiting or sent.
     plays: usize,
     next_id: u64,
@@ -61,24 +59,35 @@ impl Mixer {
         settings: &Settings,
         parameters: triple_buffer::Input<Parameters>,
         events: rtrb::Producer<(u64, Event)>,
-        finished: rtrb::Consumer<Finished>,
+        spent: rtrb::Consumer<Spent>,
         counters: Arc<Counters>,
     ) -> Self {
         Self {
             settings: settings.clone(),
             parameters,
             events,
-            finished,
+            spent,
             counters,
-            fitter: Fitter::new(settings.layout),
+            fitter: Fitter::new(settings),
             slots: Vec::new(),
             fitted: Vec::new(),
             free: Vec::new(),
             by_source: FxHashMap::default(),
+            music: None,
+            by_play: FxHashMap::default(),
+            changes: FxHashMap::default(),
+            changes_sent: 0,
+            claims: Vec::new(),
+            shortfall: Statistics::default(),
             plays: 0,
             next_id: 0,
             serial: 1,
         }
+    }
+
+    /// What it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// Starts a clip on a source with the next [`Self::publish`], over whatever else that plays.
@@ -88,38 +97,74 @@ impl Mixer {
 
     /// Like [`Self::play`], but it waits for a frame, counted from the renderer's first, unless that has passed.
     pub fn play_at(&mut self, frame: u64, source: SourceId, clip: Arc<Clip>, play: Play) -> Result<(), RenderError> {
-        if !(-MAX_GAIN..=MAX_GAIN).contains(&play.gain) {
-            return Err(RenderError::Gain(play.gain));
-        }
+        self.add(Some(source), Signal::Clip(clip), play, Start::At(frame), None).map(drop)
+    }
+
+    /// Starts a play that can be changed and followed. With no source it is music, which bypasses propagation.
+    pub fn start(
+        &mut self,
+        source: Option<SourceId>,
+        signal: Signal,
+        play: Play,
+        start: Start,
+    ) -> Result<Handle, RenderError> {
+        let progress = Arc::new(Progress { position: (play.offset as u64).into(), finished: false.into() });
+        let id = self.add(source, signal, play, start, Some(progress.clone()))?;
+        Ok(Handle { id, progress })
+    }
+
+    fn add(
+        &mut self,
+        source: Option<SourceId>,
+        signal: Signal,
+        play: Play,
+        start: Start,
+        progress: Option<Arc<Progress>>,
+    ) -> Result<u64, RenderError> {
+        let gain = checked_gain(play.gain)?;
         self.reclaim();
         if self.plays == self.settings.plays() {
             return Err(RenderError::TooManyPlays(self.plays));
         }
-        let index = match self.by_source.get(&source) {
-            Some(&index) => index,
+        let index = match source.map_or(self.music, |source| self.by_source.get(&source).copied()) {
+            Some(index) => index,
             None => {
-                let room = self.by_source.len() < self.settings.max_voices;
+                let room = source.is_none() || self.by_source.len() < self.settings.max_voices;
                 room.then(|| self.open(source)).flatten().ok_or(RenderError::TooManyVoices(self.settings.max_voices))?
             }
         };
-        let slot = &mut self.slots[index];
+        let (slot, id) = (&mut self.slots[index], self.next_id);
         if slot.sent + slot.waiting.len() == MAX_OVERLAP {
-            return Err(RenderError::TooMuchOverlap(source));
+            return Err(source.map_or(RenderError::TooMuchMusic, RenderError::TooMuchOverlap));
         }
-        let mut playing = Playing::new(self.next_id, clip, play);
-        // Far more than a lifetime, and far from overflowing.
-        playing.due = frame.min(1 << 56) as i64;
-        slot.waiting.push(playing);
-        (self.next_id, self.plays) = (self.next_id + 1, self.plays + 1);
+        if progress.is_some() {
+            self.by_play.insert(id, index);
+        }
+        (slot.loudest, slot.live) = (slot.loudest.max(gain.abs()), slot.live || signal.length().is_none());
+        slot.running.push(Running { id, signal: signal.clone(), progress: progress.clone(), gain, paused: false });
+        slot.waiting.push(Playing::new(id, signal, play, start, progress));
+        (self.next_id, self.plays) = (id + 1, self.plays + 1);
+        Ok(id)
+    }
+
+    /// Changes a play with the next [`Self::publish`], where its source is. One that has finished stays so.
+    pub fn control(&mut self, handle: &Handle, control: Control) -> Result<(), RenderError> {
+        let changes = Changes::of(control)?;
+        let Some(slot) = self.by_play.get(&handle.id).map(|&index| &mut self.slots[index]) else { return Ok(()) };
+        if let Some(play) = slot.running.iter_mut().find(|play| play.id == handle.id) {
+            play.gain = changes.gain.map_or(play.gain, |(gain, _)| gain);
+            play.paused = changes.paused.unwrap_or(play.paused);
+            slot.loudest = slot.loudest.max(play.gain.abs());
+            self.changes.entry(handle.id).or_default().add(changes);
+        }
         Ok(())
     }
 
     /// Fades out all that a source plays, from the next [`Self::publish`]. What it has emitted is still heard.
     pub fn stop(&mut self, source: SourceId) {
         if let Some(&index) = self.by_source.get(&source) {
-            let slot = &mut self.slots[index];
-            self.plays -= slot.waiting.drain(..).len();
-            slot.stopping = true;
+            self.slots[index].running.iter().for_each(|play| _ = self.by_play.remove(&play.id));
+            self.plays -= self.slots[index].stop();
             self.free_if_idle(index);
         }
     }
@@ -130,6 +175,21 @@ impl Mixer {
         self.by_source.contains_key(&source)
     }
 
+    /// Whether a play still takes controls: it hasn't been heard to its end, nor stopped with its source.
+    pub fn is_running(&self, handle: &Handle) -> bool {
+        self.by_play.contains_key(&handle.id)
+    }
+
+    /// Whether any play is waiting, playing or on its way, music included.
+    pub fn is_busy(&self) -> bool {
+        self.plays > 0
+    }
+
+    /// How much of a playing source the budget let the last publish keep.
+    pub fn detail(&self, source: SourceId) -> Option<Detail> {
+        self.by_source.get(&source).map(|&index| self.slots[index].detail)
+    }
+
     /// Hands the renderer a snapshot, with the plays and stops since the last. A source that the snapshot lacks is
     /// stopped. It never waits: if the renderer hasn't taken the last snapshot, this one replaces it.
     ///
@@ -137,6 +197,7 @@ impl Mixer {
     pub fn publish(&mut self, snapshot: &Snapshot) -> Result<(), RenderError> {
         self.reclaim();
         let mut result = Ok(());
+        self.fitter.begin(&snapshot.doors, self.counters.blocks.load(Relaxed));
         for heard in &snapshot.sources {
             let Some(mut index) = self.by_source.get(&heard.source).copied() else { continue };
             if self.slots[index].seen == self.serial {
@@ -146,8 +207,9 @@ impl Mixer {
             if self.slots[index].epoch.is_some_and(|epoch| epoch != heard.epoch) {
                 index = self.jump(index, heard.source);
             }
-            (self.slots[index].epoch, self.slots[index].seen) = (Some(heard.epoch), self.serial);
-            result = result.and(self.fitter.update(index, &mut self.fitted[index], heard));
+            let slot = &mut self.slots[index];
+            (slot.epoch, slot.seen) = (Some(heard.epoch), self.serial);
+            result = result.and(self.fitter.update(index, &mut self.fitted[index], heard, slot.live));
         }
         self.fitter.finish(&mut self.fitted);
         for index in 0..self.slots.len() {
@@ -158,19 +220,18 @@ impl Mixer {
             }
             self.send_events(index);
         }
+        self.send_changes();
+        let work = self.keep_to_budget();
 
         let orientation = Vec4::from(snapshot.orientation).try_normalize().map(Quat::from_vec4);
         let parameters = self.parameters.input_buffer_mut();
-        (parameters.serial, parameters.imposters) = (self.serial, self.fitter.imposters.directions);
+        (parameters.serial, parameters.work) = (self.serial, work);
+        (parameters.imposters, parameters.doors) = (self.fitter.imposters.directions, self.fitter.seats.weights);
         parameters.to_head = orientation.unwrap_or_default().conjugate();
         parameters.voices.resize_with(self.slots.len(), Default::default);
         for ((copy, fitted), slot) in parameters.voices.iter_mut().zip(&self.fitted).zip(&self.slots) {
             if slot.in_use {
-                copy.taps.clone_from(&fitted.targets.taps);
-                copy.lead = fitted.targets.lead;
-                if copy.send.version != fitted.targets.send.version {
-                    copy.send = fitted.targets.send;
-                }
+                fitted.copy_to(copy, if is_audible(slot, fitted) { slot.detail } else { Detail::Silent });
             }
         }
         self.parameters.publish();
@@ -178,17 +239,49 @@ impl Mixer {
         result.and(orientation.map(drop).ok_or(RenderError::Orientation))
     }
 
-    /// What the renderer did in its last block.
+    /// What the renderer did in its last block, and what the last publish left out.
     pub fn statistics(&self) -> Statistics {
         Statistics {
             voices: self.counters.voices.load(Relaxed),
             taps: self.counters.taps.load(Relaxed),
             blocks: self.counters.blocks.load(Relaxed),
+            ..self.shortfall
         }
     }
 
-    /// Gives a source a slot, if there is one.
-    fn open(&mut self, source: SourceId) -> Option<usize> {
+    /// Gives each voice its detail, and returns what all will cost.
+    fn keep_to_budget(&mut self) -> usize {
+        let budget = self.settings.budget.min(self.counters.affordable.load(Relaxed));
+        self.claims.clear();
+        self.shortfall = Statistics::default();
+        for (index, (slot, fitted)) in self.slots.iter_mut().zip(&self.fitted).enumerate() {
+            let (had, power) = (std::mem::take(&mut slot.detail), slot.power());
+            if slot.source.is_some() && !is_audible(slot, fitted) {
+                self.shortfall.inaudible += 1;
+            } else if slot.source.is_some() && power > 0.0 {
+                let costs = [Detail::Reduced, Detail::Full].map(|detail| detail.cost(&fitted.targets));
+                self.claims.push(Claim { slot: index, strength: power * fitted.energy(), costs, detail: had });
+            } else if slot.in_use {
+                // What is sounding out, or has just been paused, mustn't come back.
+                slot.detail = had;
+            }
+        }
+        let wanted = self.claims.iter().map(|claim| claim.costs[1]).sum();
+        if wanted <= budget {
+            return wanted;
+        }
+        for claim in &mut self.claims {
+            claim.strength = decibels(claim.strength) + self.fitted[claim.slot].priority;
+        }
+        share_out(&mut self.claims, budget);
+        self.claims.iter().for_each(|claim| self.slots[claim.slot].detail = claim.detail);
+        let count = |detail| self.claims.iter().filter(|claim| claim.detail == detail).count();
+        (self.shortfall.reduced, self.shortfall.dropped) = (count(Detail::Reduced), count(Detail::Silent));
+        self.claims.iter().map(|claim| claim.detail.cost(&self.fitted[claim.slot].targets)).sum()
+    }
+
+    /// Gives a source, or the music, a slot if there is one.
+    fn open(&mut self, source: Option<SourceId>) -> Option<usize> {
         if self.free.is_empty() && self.slots.len() < self.settings.slots() {
             self.free.push(self.slots.len());
             self.slots.push(Slot::default());
@@ -196,10 +289,12 @@ impl Mixer {
             self.send(Event::Grow(Box::new(Voice::new())));
         }
         let index = self.free.pop()?;
-        let slot = &mut self.slots[index];
-        (slot.source, slot.epoch, slot.seen, slot.stopping, slot.in_use) = (Some(source), None, 0, false, true);
+        self.slots[index] = Slot { source, in_use: true, ..Slot::default() };
         self.fitted[index].clear();
-        self.by_source.insert(source, index);
+        match source {
+            Some(source) => _ = self.by_source.insert(source, index),
+            None => self.music = Some(index),
+        }
         Some(index)
     }
 
@@ -207,57 +302,84 @@ impl Mixer {
     /// what it emits now as from the new. Without room for that, its taps and send cross-fade in the old slot.
     fn jump(&mut self, from: usize, source: SourceId) -> usize {
         let old = &self.slots[from];
-        let resumed = if old.stopping { 0 } else { old.running.len() };
+        let resumed = old.running.len() - old.waiting.len();
         let room = old.sent > 0 && self.plays + resumed <= self.settings.plays();
-        let Some(to) = room.then(|| self.open(source)).flatten() else { return from };
+        let Some(to) = room.then(|| self.open(Some(source))).flatten() else { return from };
         let old = &mut self.slots[from];
-        let (running, waiting) = (old.running[..resumed].to_vec(), std::mem::take(&mut old.waiting));
+        let (running, waiting) = (std::mem::take(&mut old.running), std::mem::take(&mut old.waiting));
+        let (loudest, live) = (old.loudest, old.live);
         (old.source, old.stopping) = (None, true);
-        for (id, clip) in &running {
-            self.send(Event::Resume { slot: to, from, id: *id, clip: clip.clone() });
+        for Running { id, signal, progress, .. } in running[..resumed].iter().cloned() {
+            let play = Playing::new(id, signal, Play::default(), Start::After(0), progress);
+            self.send(Event::Resume { slot: to, from, play });
         }
+        self.by_play.extend(running.iter().filter(|play| play.progress.is_some()).map(|play| (play.id, to)));
         let new = &mut self.slots[to];
-        (new.sent, new.running, new.waiting) = (resumed, running, waiting);
+        (new.sent, new.running, new.waiting, new.loudest, new.live) = (resumed, running, waiting, loudest, live);
         self.plays += resumed;
         to
     }
 
     fn send_events(&mut self, index: usize) {
-        let slot = &mut self.slots[index];
-        if std::mem::take(&mut slot.stopping) && slot.running.drain(..).len() > 0 {
+        if std::mem::take(&mut self.slots[index].stopping) {
             self.send(Event::Stop(index));
         }
         for play in std::mem::take(&mut self.slots[index].waiting) {
             self.slots[index].sent += 1;
-            self.slots[index].running.push((play.id, play.clip.clone()));
-            self.send(Event::Play(index, play));
+            self.send(Event::Play { slot: index, play, music: self.music == Some(index) });
         }
         self.free_if_idle(index);
     }
 
+    /// Those that a stalled renderer has no room for wait, and go with later ones.
+    fn send_changes(&mut self) {
+        let room = self.settings.plays() - self.changes_sent;
+        for (id, changes) in self.changes.extract_if(|_, _| true).take(room).collect::<Vec<_>>() {
+            if let Some(&slot) = self.by_play.get(&id) {
+                self.changes_sent += 1;
+                self.send(Event::Change { slot, id, changes: changes.into() });
+            }
+        }
+    }
+
     fn send(&mut self, event: Event) {
         let sent = self.events.push((self.serial, event));
-        debug_assert!(sent.is_ok(), "the ring has room for every slot, and a start and a stop of every play");
+        debug_assert!(sent.is_ok(), "the ring has room for every slot, and a start, a change and a stop of every play");
     }
 
     /// Takes back the plays that have ended.
     fn reclaim(&mut self) {
-        while let Ok(Finished { slot, id, .. }) = self.finished.pop() {
-            self.slots[slot].running.retain(|(running, _)| *running != id);
-            self.slots[slot].sent -= 1;
+        while let Ok(spent) = self.spent.pop() {
+            let Spent::Play(index, play) = spent else {
+                self.changes_sent -= 1;
+                continue;
+            };
+            if self.by_play.get(&play.id) == Some(&index) {
+                self.by_play.remove(&play.id);
+            }
+            if let Some(progress) = play.progress.as_ref().filter(|_| play.steered) {
+                progress.finished.store(true, Relaxed);
+            }
+            self.slots[index].running.retain(|running| running.id != play.id);
+            self.slots[index].sent -= 1;
             self.plays -= 1;
-            self.free_if_idle(slot);
+            self.free_if_idle(index);
         }
     }
 
     fn free_if_idle(&mut self, index: usize) {
         let slot = &mut self.slots[index];
         if slot.in_use && slot.sent == 0 && slot.waiting.is_empty() {
-            slot.in_use = false;
+            (slot.in_use, slot.stopping) = (false, false);
             if let Some(source) = slot.source.take() {
                 self.by_source.remove(&source);
             }
+            self.music = self.music.filter(|&music| music != index);
             self.free.push(index);
         }
     }
+}
+
+fn is_audible(slot: &Slot, fitted: &Fitted) -> bool {
+    fitted.energy() * slot.loudest * slot.loudest > INAUDIBLE
 }

@@ -23,9 +23,11 @@
 #![allow(clippy::needless_range_loop, reason = "SIMD kernels index several fixed arrays in step")]
 
 mod binaural;
+mod bus;
 mod convolver;
 mod crossover;
 mod decay;
+mod doors;
 mod dry;
 mod fitter;
 mod hrtf;
@@ -38,8 +40,14 @@ mod limiter;
 mod link;
 mod magls;
 mod mixer;
+mod music;
+mod overload;
+mod pitch;
+mod play;
+mod playing;
 mod renderer;
 mod shelves;
+mod slot;
 mod taps;
 mod timing;
 mod voice;
@@ -51,6 +59,8 @@ pub use hrtf::{Hrtf, HrtfError};
 pub use layout::{Layout, UnknownLayout};
 pub use limiter::LIMITER_DELAY;
 pub use mixer::Mixer;
+pub use overload::Detail;
+pub use play::{Control, Handle, INPUT_DELAY, MAX_FADE, PITCHES, Play, Signal, Start};
 pub use renderer::Renderer;
 pub(crate) use width::width;
 
@@ -82,40 +92,28 @@ pub struct Settings {
     pub max_voices: usize,
     /// The ears of [`Layout::Binaural`]. None is the built-in KEMAR.
     pub hrtf: Option<Hrtf>,
+    /// The most work in a block: 1 for each arrival, and 2 for a source's reverberation. Past it, the least important
+    /// voices lose detail. By default there is no limit but the time that a live output has.
+    pub budget: usize,
+    /// Whether to leave the direct sound out, and keep reflections and reverberation.
+    pub wet: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { layout: Layout::default(), limiter: true, max_voices: 4096, hrtf: None }
+        Self { layout: Layout::default(), limiter: true, max_voices: 4096, hrtf: None, budget: usize::MAX, wet: false }
     }
 }
 
 impl Settings {
-    /// Room for every voice, and as many that are sounding out.
+    /// Room for every voice, as many that are sounding out, and the music.
     fn slots(&self) -> usize {
-        2 * self.max_voices
+        2 * self.max_voices + 1
     }
 
     /// The most plays, on all sources together.
     fn plays(&self) -> usize {
         4 * self.max_voices + 2 * MAX_OVERLAP
-    }
-}
-
-/// How to play a clip.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Play {
-    /// A factor on the amplitude.
-    pub gain: f32,
-    /// Whether it repeats until stopped.
-    pub looping: bool,
-    /// The frame of the clip to start from.
-    pub offset: usize,
-}
-
-impl Default for Play {
-    fn default() -> Self {
-        Self { gain: 1.0, looping: false, offset: 0 }
     }
 }
 
@@ -128,6 +126,12 @@ pub struct Statistics {
     pub taps: usize,
     /// All the blocks so far.
     pub blocks: u64,
+    /// The voices that are too quiet to hear. They cost nothing, and keep their place.
+    pub inaudible: usize,
+    /// The voices that the budget leaves one arrival and their reverberation.
+    pub reduced: usize,
+    /// The voices that the budget leaves silent. They too keep their place.
+    pub dropped: usize,
 }
 
 /// Why something can't be played, or was left out of a publish.
@@ -142,12 +146,21 @@ pub enum RenderError {
     /// [`MAX_OVERLAP`] is reached.
     #[error("source {id} is playing {MAX_OVERLAP} clips already, which is the limit", id = .0.0)]
     TooMuchOverlap(SourceId),
+    /// [`MAX_OVERLAP`] is reached by plays that have no source.
+    #[error("{MAX_OVERLAP} sounds are playing without a source already, which is the limit")]
+    TooMuchMusic,
     /// Those past [`MAX_ARRIVALS`] were left out.
     #[error("source {id} has more than the limit of {MAX_ARRIVALS} arrivals", id = .0.0)]
     TooManyArrivals(SourceId),
     /// The gain isn't finite, or is past [`MAX_GAIN`].
     #[error("the gain is {0}; it must be a number no larger than {MAX_GAIN}")]
     Gain(f32),
+    /// It isn't within [`PITCHES`].
+    #[error("the pitch is {0}; it must be from {min} to {max}", min = PITCHES.start(), max = PITCHES.end())]
+    Pitch(f32),
+    /// It is negative, not a number, or past [`MAX_FADE`].
+    #[error("the fade is {0} s; it must be from 0 to {max}", max = MAX_FADE.0)]
+    Fade(f32),
     /// A number in the snapshot makes no sense.
     #[error("source {}: the {field} is negative, too large or not a number", id.0)]
     Unsound {
@@ -177,9 +190,9 @@ pub fn new(settings: &Settings) -> (Mixer, Renderer) {
     let settings = &Settings { max_voices: settings.max_voices.min(MAX_VOICES), ..settings.clone() };
     let (to_renderer, parameters) = triple_buffer::triple_buffer(&link::Parameters::default());
     // A play's stop can still be in the ring when the play has been handed back and another has taken its place.
-    let (send_event, events) = rtrb::RingBuffer::new(settings.slots() + 3 * settings.plays());
-    let (send_finished, finished) = rtrb::RingBuffer::new(settings.plays());
+    let (send_event, events) = rtrb::RingBuffer::new(settings.slots() + 4 * settings.plays());
+    let (send_spent, spent) = rtrb::RingBuffer::new(2 * settings.plays());
     let counters = Arc::new(link::Counters::default());
-    let mixer = Mixer::new(settings, to_renderer, send_event, finished, counters.clone());
-    (mixer, Renderer::new(settings, parameters, events, send_finished, counters))
+    let mixer = Mixer::new(settings, to_renderer, send_event, spent, counters.clone());
+    (mixer, Renderer::new(settings, parameters, events, send_spent, counters))
 }

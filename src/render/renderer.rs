@@ -1,5 +1,6 @@
 //! The audio thread's half: takes what the mixer published, and renders blocks.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,12 +8,15 @@ use fearless_simd::{Level, Simd, dispatch};
 use glam::Quat;
 
 use super::binaural::Decoder;
-use super::dry::Playing;
 use super::lanes::{LANES, Lanes};
 use super::late::Late;
 use super::layout::Layout;
 use super::limiter::Limiter;
-use super::link::{Counters, Event, Finished, Parameters};
+use super::link::{Counters, Event, Parameters, Spent};
+use super::music::Music;
+use super::overload::Governor;
+use super::play::Start;
+use super::playing::NEVER;
 use super::taps::{Mix, Taps};
 use super::voice::Voice;
 use super::{BLOCK, MAX_OVERLAP, Settings};
@@ -22,6 +26,8 @@ use crate::memory::prefetch;
 const SEND_TURNS: usize = 4;
 /// The share of the way that the head turns toward its new orientation in a block. It lags by 8 ms.
 const HEAD_SMOOTHING: f32 = 0.4;
+/// The latest frame that a play can be put off to: far more than a lifetime, and far from overflowing.
+const LATEST_START: u64 = 1 << 56;
 
 /// Makes the samples. It never allocates, frees, locks or waits, so it can run in a sound card's callback.
 pub struct Renderer {
@@ -29,8 +35,9 @@ pub struct Renderer {
     simd: Level,
     parameters: triple_buffer::Output<Parameters>,
     events: rtrb::Consumer<(u64, Event)>,
-    finished: rtrb::Producer<Finished>,
+    spent: rtrb::Producer<Spent>,
     counters: Arc<Counters>,
+    governor: Governor,
     /// By slot. The mixer allocates each when it first needs it.
     #[expect(clippy::vec_box)]
     voices: Vec<Box<Voice>>,
@@ -40,6 +47,7 @@ pub struct Renderer {
     late: Box<Late>,
     mix: Box<Mix>,
     decoder: Option<Box<Decoder>>,
+    music: Music,
     limiter: Option<Limiter>,
     to_head: Quat,
     /// The time of the next block, in frames.
@@ -54,25 +62,28 @@ impl Renderer {
         settings: &Settings,
         parameters: triple_buffer::Output<Parameters>,
         events: rtrb::Consumer<(u64, Event)>,
-        finished: rtrb::Producer<Finished>,
+        spent: rtrb::Producer<Spent>,
         counters: Arc<Counters>,
     ) -> Self {
         let layout = settings.layout;
         let decoder = || (layout == Layout::Binaural).then(|| Box::new(Decoder::new(settings.hrtf.clone())));
         let (late, decoder) = rayon::join(|| Box::new(Late::new(layout)), decoder);
+        std::sync::LazyLock::force(&super::pitch::SINC);
         Self {
             layout,
             simd: Level::new(),
             parameters,
             events,
-            finished,
+            spent,
             counters,
+            governor: Governor::new(),
             voices: Vec::with_capacity(settings.slots()),
             active: Vec::with_capacity(settings.slots()),
             taps: Box::new(Taps::new(layout)),
             late,
             mix: bytemuck::zeroed_box(),
             decoder,
+            music: Music::new(layout),
             limiter: settings.limiter.then(|| Limiter::new(layout.channels())),
             to_head: Quat::IDENTITY,
             now: 0,
@@ -106,26 +117,24 @@ impl Renderer {
         }
     }
 
+    /// Tells it the time that about a block took, over the time that it lasts. If that stays over 0.8, later
+    /// publishes give the least important voices less detail. A renderer that is never told renders everything.
+    pub fn note_load(&mut self, load: f32) {
+        let budget = self.governor.note(load, self.parameters.output_buffer().work);
+        self.counters.affordable.store(budget, Relaxed);
+    }
+
     fn render_block(&mut self) {
         let was_idle = self.active.is_empty();
         let fresh = self.parameters.update();
         self.take_events();
-        let parameters = self.parameters.output_buffer();
+        let to_head = self.parameters.output_buffer().to_head;
         // With nothing sounding there is nothing to glide.
-        let share = if was_idle && self.block.iter().all(|&sample| sample == 0.0) { 1.0 } else { HEAD_SMOOTHING };
-        self.to_head = if share == 1.0 || self.to_head.abs_diff_eq(parameters.to_head, 1e-5) {
-            parameters.to_head
-        } else {
-            self.to_head.lerp(parameters.to_head, share)
-        };
-        for &slot in &self.active {
-            let voice = &mut self.voices[slot];
-            if let Some(targets) = parameters.voices.get(slot).filter(|_| fresh || voice.waking || voice.crowded) {
-                voice.retarget(targets);
-            }
-        }
+        let at_rest = was_idle && self.block.iter().all(|&sample| sample == 0.0);
+        let there = at_rest || self.to_head.abs_diff_eq(to_head, 1e-5);
+        self.to_head = if there { to_head } else { self.to_head.lerp(to_head, HEAD_SMOOTHING) };
 
-        dispatch!(self.simd, simd => self.mix_block(simd));
+        dispatch!(self.simd, simd => self.mix_block(simd, fresh));
         // Only samples near the largest float can overflow.
         self.block.iter_mut().for_each(|sample| *sample = if sample.is_finite() { *sample } else { 0.0 });
         if let Some(limiter) = &mut self.limiter {
@@ -133,7 +142,6 @@ impl Renderer {
         }
         self.now += BLOCK as i64;
         self.counters.blocks.fetch_add(1, Relaxed);
-        self.retire_plays();
     }
 
     /// Acts on the events that belong to the parameters in hand, and leaves later ones.
@@ -143,16 +151,29 @@ impl Renderer {
             let Ok((_, event)) = self.events.pop() else { break };
             match event {
                 Event::Grow(voice) => self.voices.push(voice),
-                Event::Play(slot, play) => {
-                    let wait = (play.due - self.now).max(0);
-                    self.start(slot, play.later(wait));
+                Event::Play { slot, mut play, music } => {
+                    let wait = match play.start {
+                        Start::After(frames) => frames.min(LATEST_START) as i64,
+                        Start::At(frame) => (frame.min(LATEST_START) as i64 - self.now).max(0),
+                    };
+                    play.schedule(self.wake(slot, music) + wait);
+                    self.voices[slot].add(play);
                 }
-                Event::Resume { slot, from, id, clip } => {
-                    let cut = self.present(from);
-                    match self.voices[from].dry.0.iter().find(|play| play.id == id) {
-                        Some(play) => self.start(slot, play.rest(clip, cut).later(-cut)),
-                        None => self.start(slot, Playing::spent(id, clip)),
+                Event::Resume { slot, from, mut play } => {
+                    let (cut, present) = (self.present(from), self.wake(slot, false));
+                    match self.voices[from].dry.0.iter_mut().find(|old| old.id == play.id) {
+                        Some(old) => play.take_over(old, cut),
+                        None => (play.end, play.steered) = (-NEVER, false),
                     }
+                    play.put_off(present - cut);
+                    self.voices[slot].add(play);
+                }
+                Event::Change { slot, id, changes } => {
+                    if let Some(play) = self.voices[slot].dry.0.iter_mut().find(|play| play.id == id) {
+                        play.wanted.add(*changes);
+                    }
+                    // The ring has room for all that the mixer may have sent.
+                    let _ = self.spent.push(Spent::Changes(changes));
                 }
                 Event::Stop(slot) => {
                     let present = self.present(slot);
@@ -167,47 +188,70 @@ impl Renderer {
         self.voices[slot].present(self.now, lead)
     }
 
-    /// Starts a play whose times count from the voice's present.
-    fn start(&mut self, slot: usize, play: Playing) {
+    /// Readies a slot for a play, and returns its present.
+    fn wake(&mut self, slot: usize, music: bool) -> i64 {
         let voice = &mut self.voices[slot];
-        if voice.dry.0.is_empty() {
-            voice.waking = true;
-            self.active.push(slot);
-            self.parameters.output_buffer().voices.get(slot).into_iter().for_each(|targets| voice.retarget(targets));
-        }
-        let (present, voice) = (self.present(slot), &mut self.voices[slot]);
         debug_assert!(voice.dry.0.len() < MAX_OVERLAP, "the mixer counts plays");
-        voice.dry.0.push(play.later(present));
+        if voice.dry.0.is_empty() {
+            self.active.push(slot);
+            voice.wake(self.parameters.output_buffer().voices.get(slot), music);
+        }
+        self.present(slot)
     }
 
+    /// All that a voice needs is done in one visit, since a thousand of them don't fit in the cache.
     #[inline(always)]
-    fn mix_block<S: Simd>(&mut self, simd: S) {
+    fn mix_block<S: Simd>(&mut self, simd: S, fresh: bool) {
         let parameters = self.parameters.output_buffer();
-        let (turn, mut voices, mut taps) = ((self.now / BLOCK as i64) as usize, 0, 0);
-        for (index, &slot) in self.active.iter().enumerate() {
+        let (turn, mut voices, mut taps, mut kept) = ((self.now / BLOCK as i64) as usize, 0, 0, 0);
+        let mut music = None;
+        for index in 0..self.active.len() {
+            let slot = self.active[index];
+            let Some(targets) = parameters.voices.get(slot) else { continue };
             // Each of these is found through the one before.
-            let ahead = |by: usize| *self.active.get(index + by).unwrap_or(&slot);
-            prefetch(std::slice::from_ref(&*self.voices[ahead(3)]));
-            prefetch(&self.voices[ahead(2)].taps);
-            prefetch(&self.voices[ahead(2)].dry.0);
-            let upcoming = &self.voices[ahead(1)];
-            upcoming.dry.prefetch(self.now - i64::from(upcoming.send.onset));
+            let ahead = [1, 2, 3, 4].map(|by| *self.active.get(index + by).unwrap_or(&slot));
+            prefetch(from_ref(&*self.voices[ahead[3]]));
+            prefetch(&self.voices[ahead[2]].taps);
+            prefetch(&self.voices[ahead[2]].dry.0);
+            self.voices[ahead[1]].prefetch_plays();
+            let takes_send = |slot: usize| (turn + slot).is_multiple_of(SEND_TURNS);
+            if let Some(targets) = parameters.voices.get(ahead[2]).filter(|_| fresh || takes_send(ahead[2])) {
+                prefetch(from_ref(targets));
+            }
+            if let Some(targets) = parameters.voices.get(ahead[0]).filter(|_| fresh) {
+                prefetch(&targets.taps);
+            }
+            let upcoming = &self.voices[ahead[0]];
+            if !upcoming.send.is_silent() {
+                upcoming.dry.prefetch(self.now - i64::from(upcoming.send.onset));
+            }
+
+            let voice = &mut *self.voices[slot];
+            // The ring has room for every play there can be.
+            voice.prepare(self.now, targets, fresh, |play| _ = self.spent.push(Spent::Play(slot, play)));
+            if voice.dry.0.is_empty() {
+                continue;
+            }
+            (self.active[kept], kept) = (slot, kept + 1);
+            if voice.music {
+                music = Some(slot);
+                continue;
+            }
             let sounding =
-                self.taps.add(simd, &mut self.voices, [slot, ahead(1)], (self.now, self.to_head), &mut self.mix);
+                self.taps.add(simd, &mut self.voices, [slot, ahead[0]], (self.now, self.to_head), &mut self.mix);
             let Voice { dry, send, .. } = &mut *self.voices[slot];
-            let next = parameters.voices.get(slot).filter(|_| (turn + slot).is_multiple_of(SEND_TURNS));
-            let next = next.map(|targets| &targets.send).filter(|next| next.version != send.version);
+            let next = Some(&targets.send).filter(|next| takes_send(slot) && next.version != send.version);
             voices += usize::from(self.late.send(simd, dry, self.now, send, next) | (sounding > 0));
             taps += sounding;
         }
+        self.active.truncate(kept);
         self.counters.voices.store(voices, Relaxed);
         self.counters.taps.store(taps, Relaxed);
         let sounding = self.taps.finish(simd, &mut self.voices, &mut self.mix) | (taps > 0);
-        let sounding = self.late.finish(simd, &parameters.imposters, self.to_head, &mut self.mix) | sounding;
+        let sounding = self.late.finish(simd, parameters, self.to_head, &mut self.mix) | sounding;
 
         if let Some(decoder) = &mut self.decoder {
-            let diffuse = [self.late.diffuse(0), self.late.diffuse(1)];
-            decoder.decode(simd, sounding.then_some(&*self.mix), diffuse, &mut self.block);
+            decoder.decode(simd, sounding.then_some(&*self.mix), self.late.diffuse(), &mut self.block);
         } else if sounding {
             let channels = self.layout.channels();
             for channel in 0..channels {
@@ -221,18 +265,8 @@ impl Renderer {
         if sounding {
             self.mix.as_flattened_mut().fill(Lanes::ZERO);
         }
-    }
-
-    /// Hands back the plays that have been heard to their end.
-    fn retire_plays(&mut self) {
-        self.active.retain(|&slot| {
-            let voice = &mut self.voices[slot];
-            let earliest = voice.tidy(self.now);
-            // The ring has room for every play there can be.
-            for play in voice.dry.0.extract_if(.., |play| play.end < earliest) {
-                let _ = self.finished.push(Finished { slot, id: play.id, _clip: play.clip });
-            }
-            !voice.dry.0.is_empty()
-        });
+        if let Some(slot) = music {
+            self.music.add(simd, &self.voices[slot].dry, self.now, &mut self.block);
+        }
     }
 }

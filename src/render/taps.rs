@@ -120,11 +120,14 @@ impl Taps {
         let glide = (tap.delay() - delay) as f32 / BLOCK as f32;
         let span = (BLOCK as f32 * (1.0 - glide)) as usize + 2 * MARGIN;
         let start = now - delay.ceil() as i64 - MARGIN as i64;
-        if !dry.read(start, &mut self.window[..span.min(WINDOW)]) && tap.states.is_zero() {
-            tap.pan = None;
-            return false;
+        match dry.read(simd, start, &mut self.window[..span.min(WINDOW)]) {
+            Some(samples) => interpolate(simd, samples, (delay.ceil() - delay) as f32, glide, lane, &mut self.inputs),
+            None if tap.states.is_zero() => {
+                tap.pan = None;
+                return false;
+            }
+            None => self.inputs.iter_mut().for_each(|inputs| inputs[lane] = Lanes::ZERO),
         }
-        self.interpolate(simd, (delay.ceil() - delay) as f32, glide);
         (self.states[lane], self.weights[0][lane], self.weights[1][lane]) = (tap.states, weights, tap.weights);
         let mut pan = self.layout.pan(to_head * tap.direction);
         if tap.width > 0.0 || tap.diffused[0] > 0.0 {
@@ -137,41 +140,6 @@ impl Taps {
             self.turns[lane][half] = Lanes::of(pan[half].load(simd) - self.pans[lane][half].load(simd));
         }
         true
-    }
-
-    /// Fills the next lane's input. Frame `i` lies at `MARGIN + fraction + i * (1 - glide)` in the window.
-    #[inline(always)]
-    fn interpolate<S: Simd>(&mut self, simd: S, fraction: f32, glide: f32) {
-        let (window, lane) = (&self.window, self.count % LANES);
-        let steps = f32x8::from_fn(simd, |i| i as f32);
-        if glide.abs() <= GENTLE_GLIDE {
-            // The middle of each eight frames, in fixed point.
-            const POINT: u32 = 22;
-            let unit = (1 << POINT) as f32;
-            let mut middle = ((MARGIN as f32 + fraction - 3.5 * glide) * unit) as i32;
-            let (step, spread) =
-                (((LANES as i32) << POINT) - (glide * LANES as f32 * unit) as i32, (steps - 3.5) * -glide);
-            for inputs in &mut self.inputs {
-                let part = i32x8::splat(simd, middle & ((1 << POINT) - 1)).to_float::<f32x8<S>>();
-                let nodes = &window[((middle >> POINT) as usize - 1).min(WINDOW - 11)..][..11];
-                let node = [&nodes[..8], &nodes[1..9], &nodes[2..10], &nodes[3..]];
-                let (a, b) = (f32x8::from_slice(simd, node[0]), f32x8::from_slice(simd, node[1]));
-                let (c, d) = (f32x8::from_slice(simd, node[2]), f32x8::from_slice(simd, node[3]));
-                inputs[lane] = Lanes::of(cubic([a, b, c, d], part.mul_add(1.0 / unit, spread)));
-                middle += step;
-            }
-        } else {
-            for (chunk, inputs) in self.inputs.iter_mut().enumerate() {
-                let place = (steps + (chunk * LANES) as f32).mul_add(1.0 - glide, fraction + MARGIN as f32);
-                let mut nodes = [Lanes::ZERO; 4];
-                for (i, place) in place.to_array().into_iter().enumerate() {
-                    let near = &window[(place as usize).clamp(1, WINDOW - 3) - 1..][..4];
-                    nodes.iter_mut().zip(near).for_each(|(node, &sample)| node.0[i] = sample);
-                }
-                let nodes = [nodes[0].load(simd), nodes[1].load(simd), nodes[2].load(simd), nodes[3].load(simd)];
-                inputs[lane] = Lanes::of(cubic(nodes, place - place.floor()));
-            }
-        }
     }
 
     #[inline(never)]
@@ -243,6 +211,47 @@ impl Taps {
             by_pole[k] = Lanes::of(flush(simd, states[k]));
         }
         self.states = transpose(simd, &by_pole);
+    }
+}
+
+/// Fills a lane's input from samples and a factor on them. Frame `i` lies at `MARGIN + fraction + i * (1 - glide)`.
+#[inline(always)]
+fn interpolate<S: Simd>(
+    simd: S,
+    (window, gain): (&[f32], f32),
+    fraction: f32,
+    glide: f32,
+    lane: usize,
+    inputs: &mut [[Lanes; LANES]; BLOCK / LANES],
+) {
+    let (steps, lane) = (f32x8::from_fn(simd, |i| i as f32), lane % LANES);
+    let Some(last) = window.len().checked_sub(11) else { return };
+    if glide.abs() <= GENTLE_GLIDE {
+        // The middle of each eight frames, in fixed point.
+        const POINT: u32 = 22;
+        let unit = (1 << POINT) as f32;
+        let mut middle = ((MARGIN as f32 + fraction - 3.5 * glide) * unit) as i32;
+        let (step, spread) = (((LANES as i32) << POINT) - (glide * LANES as f32 * unit) as i32, (steps - 3.5) * -glide);
+        for inputs in inputs {
+            let part = i32x8::splat(simd, middle & ((1 << POINT) - 1)).to_float::<f32x8<S>>();
+            let nodes = &window[((middle >> POINT) as usize - 1).min(last)..][..11];
+            let node = [&nodes[..8], &nodes[1..9], &nodes[2..10], &nodes[3..]];
+            let (a, b) = (f32x8::from_slice(simd, node[0]), f32x8::from_slice(simd, node[1]));
+            let (c, d) = (f32x8::from_slice(simd, node[2]), f32x8::from_slice(simd, node[3]));
+            inputs[lane] = Lanes::of(cubic([a, b, c, d], part.mul_add(1.0 / unit, spread)) * gain);
+            middle += step;
+        }
+    } else {
+        for (chunk, inputs) in inputs.iter_mut().enumerate() {
+            let place = (steps + (chunk * LANES) as f32).mul_add(1.0 - glide, fraction + MARGIN as f32);
+            let mut nodes = [Lanes::ZERO; 4];
+            for (i, place) in place.to_array().into_iter().enumerate() {
+                let near = &window[(place as usize).clamp(1, last + 8) - 1..][..4];
+                nodes.iter_mut().zip(near).for_each(|(node, &sample)| node.0[i] = sample);
+            }
+            let nodes = [nodes[0].load(simd), nodes[1].load(simd), nodes[2].load(simd), nodes[3].load(simd)];
+            inputs[lane] = Lanes::of(cubic(nodes, place - place.floor()) * gain);
+        }
     }
 }
 

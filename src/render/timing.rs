@@ -44,7 +44,14 @@ fn frames(time: Seconds) -> f32 {
 
 impl Timing {
     /// Follows a source's sound arrivals. Returns the frames by which a clip that starts now is to be put off.
-    pub fn update<'a>(&mut self, heard: &Heard, arrivals: impl Iterator<Item = &'a Arrival> + Clone) -> i64 {
+    ///
+    /// A `live` voice has no future to read, so its delays are simply scaled, and its Doppler shift with them.
+    pub fn update<'a>(
+        &mut self,
+        heard: &Heard,
+        arrivals: impl Iterator<Item = &'a Arrival> + Clone,
+        live: bool,
+    ) -> i64 {
         let (travel_delay, doppler) = (heard.voicing.travel_delay, heard.voicing.doppler);
         let wanted = if travel_delay == 1.0 {
             0.0
@@ -57,6 +64,11 @@ impl Timing {
                 0.0
             }
         };
+        if live {
+            (self.epoch, self.shift) = (Some(heard.epoch), wanted);
+            self.held.clear();
+            return 0;
+        }
         match self.epoch.replace(heard.epoch) {
             None => self.shift = wanted,
             Some(epoch) if epoch != heard.epoch => self.held.clear(),

@@ -6,8 +6,10 @@ use super::dry::Dry;
 use super::lanes::Lanes;
 use super::layout::Pan;
 use super::link::{SendTarget, TapTarget, Targets};
+use super::playing::Playing;
 use super::width::Diffused;
 use super::{BLOCK, MAX_ARRIVALS};
+use crate::memory::prefetch;
 
 /// Room for a full set of arrivals and as many that are fading out.
 const MAX_TAPS: usize = 2 * MAX_ARRIVALS;
@@ -75,29 +77,68 @@ impl Tap {
     }
 }
 
+#[repr(C)]
 pub(super) struct Voice {
     pub dry: Dry,
     pub taps: Vec<Tap>,
-    pub send: SendTarget,
-    /// Whether it has just been given its first play, and so should start at its targets.
-    pub waking: bool,
+    /// Whether it goes straight to the output.
+    pub music: bool,
     /// Whether some target found no room for its tap.
-    pub crowded: bool,
+    crowded: bool,
+    /// Whether any play may have a handle.
+    steered: bool,
+    pub send: SendTarget,
 }
 
 impl Voice {
     pub fn new() -> Self {
-        let taps = Vec::with_capacity(MAX_TAPS);
-        Self { dry: Dry::new(), taps, send: SendTarget::default(), waking: false, crowded: false }
+        let (dry, taps) = (Dry::new(), Vec::with_capacity(MAX_TAPS));
+        Self { dry, taps, music: false, crowded: false, steered: false, send: SendTarget::default() }
     }
 
-    /// Matches taps to targets by their keys. The others fade in or out.
-    pub fn retarget(&mut self, targets: &Targets) {
-        let waking = std::mem::take(&mut self.waking);
-        if waking {
-            self.taps.clear();
+    /// Readies it for its first play, which starts at its targets.
+    pub fn wake(&mut self, targets: Option<&Targets>, music: bool) {
+        self.taps.clear();
+        (self.music, self.steered) = (music, false);
+        if let Some(targets) = targets {
             self.send = targets.send;
+            self.retarget(targets, true);
         }
+    }
+
+    pub fn add(&mut self, play: Box<Playing>) {
+        self.steered |= play.steered;
+        self.dry.0.push(play);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_plays(&self) {
+        self.dry.0.iter().for_each(|play| prefetch(std::slice::from_ref(&**play)));
+    }
+
+    /// Readies it for the block at `now`, and gives up the plays that have been heard to their end.
+    #[inline(always)]
+    pub fn prepare(&mut self, now: i64, targets: &Targets, fresh: bool, spend: impl FnMut(Box<Playing>)) {
+        if self.taps.last().is_some_and(|tap| !tap.wanted) {
+            self.taps.retain(|tap| tap.wanted || tap.blocks_left > 0);
+        }
+        if fresh || self.crowded {
+            self.retarget(targets, false);
+        }
+        let longest = self.taps.iter().map(|tap| tap.delay() as i64).fold(i64::from(self.send.onset), i64::max);
+        let earliest = now - LINGER - longest;
+        if self.steered {
+            let present = self.present(now, targets.lead);
+            self.dry.0.iter_mut().filter(|play| play.steered).for_each(|play| play.steer(present, earliest));
+        }
+        if self.dry.0.iter().any(|play| play.end < earliest) {
+            self.dry.0.extract_if(.., |play| play.end < earliest).for_each(spend);
+        }
+    }
+
+    /// Matches taps to targets by their keys. The others fade in or out, and come last.
+    #[inline(always)]
+    fn retarget(&mut self, targets: &Targets, waking: bool) {
         self.crowded = false;
         // Those before `placed` have been matched, in the targets' order, so a search usually ends at once.
         let mut placed = 0;
@@ -139,15 +180,10 @@ impl Voice {
     }
 
     /// When on its clock a start or a stop takes effect: after its `lead`, and never in what has been read already.
+    #[inline(always)]
     pub fn present(&self, now: i64, lead: i64) -> i64 {
-        let send = (self.send.shares != [0.0; 2]).then_some(i64::from(self.send.onset));
+        let send = (!self.send.is_silent()).then_some(i64::from(self.send.onset));
         let delays = self.taps.iter().map(|tap| tap.delay().floor() as i64).chain(send);
         now + delays.fold(lead, |lead, delay| lead.max(-delay))
-    }
-
-    /// Drops the taps that have faded out. Returns the time of the earliest emission that may still be heard.
-    pub fn tidy(&mut self, now: i64) -> i64 {
-        self.taps.retain(|tap| tap.wanted || tap.blocks_left > 0);
-        now - LINGER - self.taps.iter().map(|tap| tap.delay() as i64).fold(i64::from(self.send.onset), i64::max)
     }
 }

@@ -21,11 +21,38 @@ pub struct Door {
     span: [f32; 2],
 }
 
+/// The box that a door's leaf fills when it is shut.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Opening {
+    /// Its middle.
+    pub centre: Vec3,
+    /// A unit vector through it.
+    pub normal: Vec3,
+    /// Half its thickness.
+    pub depth: f32,
+    /// From its middle to its side, the way that it slides.
+    pub across: Vec3,
+    /// From its middle to its top.
+    pub up: Vec3,
+}
+
 impl Door {
+    /// Where it is, relative to `origin`.
+    pub fn opening(&self, origin: glam::DVec3) -> Opening {
+        let normal = normal_of(&self.leaf).reject_from(self.slide).normalize_or(Vec3::Z);
+        let up = normal.cross(self.slide);
+        let up = if up.y < 0.0 { -up } else { up };
+        let part = |axis: Vec3, [low, high]: [f32; 2]| (axis * (0.5 * (low + high)), 0.5 * (high - low));
+        let [(through, depth), (above, height)] =
+            [normal, up].map(|axis| part(axis, span(self.leaf.triangles.iter().flatten(), axis)));
+        let (along, width) = part(self.slide, self.span);
+        let centre = (self.leaf.origin - origin).as_vec3() + through + above + along;
+        Opening { centre, normal, depth, across: self.slide * width, up: up * height }
+    }
+
     /// A door whose leaf, when shut, is this geometry.
     pub fn new(leaf: Level) -> Self {
-        let faces = leaf.triangles.iter().map(area_vector);
-        let slide = slide_of(faces.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared())).unwrap_or(Vec3::Z));
+        let slide = slide_of(normal_of(&leaf));
         Self { span: span(leaf.triangles.iter().flatten(), slide), slide, leaf }
     }
 
@@ -64,6 +91,12 @@ impl Door {
         }
         left
     }
+}
+
+/// Of its largest face, and of any length.
+fn normal_of(leaf: &Level) -> Vec3 {
+    let faces = leaf.triangles.iter().map(area_vector);
+    faces.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared())).unwrap_or(Vec3::Z)
 }
 
 fn slide_of(normal: Vec3) -> Vec3 {

@@ -28,7 +28,7 @@ pub use air::Air;
 pub use assemble::{Part, PartKind, Scene};
 pub use balloon::load_directivity;
 pub use design::Design;
-pub use door::{Door, ScriptedDoor};
+pub use door::{Door, Opening, ScriptedDoor};
 pub use error::{Fault, SceneError};
 pub use frame::Up;
 pub use level::{Level, Material, PlacedCell, PlacedPortal};

@@ -88,8 +88,12 @@ impl Engine {
                 self.simulation.admit();
                 let explanation = self.simulation.explain(id, ListenerId(listener));
                 let mut explanation = explanation.ok_or_else(|| format!("there is no listener {listener}"))?;
-                let idle = !self.mixer.is_playing(id);
-                explanation.silence = explanation.silence.or(idle.then_some(Silence::NotPlaying));
+                let (idle, dropped) =
+                    (!self.is_playing(id), self.mixer.detail(id) == Some(crate::render::Detail::Silent));
+                explanation.silence = explanation
+                    .silence
+                    .or(idle.then_some(Silence::NotPlaying))
+                    .or(dropped.then_some(Silence::OverBudget));
                 Ok(Response::Now(answer(&space, explanation)))
             }
             Question::ExplainPlaces { source, listener, group } => {

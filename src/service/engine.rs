@@ -203,9 +203,7 @@ impl Engine {
 
     pub fn update(&mut self) {
         self.notify(Notice::BeforeUpdate);
-        if let Err(error) = self.mixer.publish(self.simulation.update()) {
-            tracing::debug!("{error}");
-        }
+        super::playback::publish(&mut self.mixer, self.simulation.update());
         self.notify(Notice::Updated);
     }
 
@@ -219,6 +217,9 @@ impl Engine {
             connections: self.games.ids().count() as u32,
             sources: self.sources.count() as u32,
             voices: self.mixer.statistics().voices as u32,
+            voices_inaudible: self.mixer.statistics().inaudible as u32,
+            voices_reduced: self.mixer.statistics().reduced as u32,
+            voices_dropped: self.mixer.statistics().dropped as u32,
             triangles: acoustics.level.triangles.len() as u32,
             cells: acoustics.cells.cells.len() as u32,
             portals: acoustics.cells.portals.len() as u32,

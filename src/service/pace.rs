@@ -25,17 +25,14 @@ pub struct Pace {
     pub quit: bool,
     /// How long after the last update the next is wanted.
     gap: Option<Duration>,
+    /// Whether plays are to start before the next update.
+    pub starting: bool,
     pub updates: u64,
     pub update_ms: f32,
     pub segments: u64,
 }
 
 impl Pace {
-    /// Asks for an update at once, as for a sound that has started.
-    pub fn hurry(&mut self) {
-        self.within(Duration::ZERO);
-    }
-
     /// Asks for an update, as for a frame.
     pub fn step(&mut self) {
         self.within(SOONEST);
@@ -65,6 +62,10 @@ impl Engine {
                 while let Some(call) = (began.elapsed() < CATCHING_UP).then(|| inbox.try_recv().ok()).flatten() {
                     call(&mut self);
                 }
+            }
+            if std::mem::take(&mut self.pace.starting) {
+                self.admit();
+                self.record(Vec::new(), || Entry::Admit);
             }
             if self.pace.gap.is_some_and(|gap| updated.elapsed() >= gap) {
                 updated = Instant::now();

@@ -51,6 +51,8 @@ pub enum Entry {
     /// It comes when the loading was done.
     Load(Caller, Question),
     Update,
+    /// Plays were started between updates.
+    Admit,
     /// Nothing but the time.
     Time,
 }

@@ -118,6 +118,7 @@ impl Replay {
                 engine.simulation.finish_editing();
                 engine.update();
             }
+            Entry::Admit => engine.admit(),
             Entry::Time | Entry::Start(_) | Entry::Piece(..) | Entry::Reads(_) => {}
         }
     }

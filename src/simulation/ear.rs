@@ -6,6 +6,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::body::Body;
+use super::doorways::Doorways;
 use super::listeners::{Listener, ListenerId};
 use super::source::{Late, Shared, Source, radiate};
 use super::{Acoustics, Budget, Stage, Statistics};
@@ -56,6 +57,7 @@ pub struct Ear {
     /// As physics has it.
     pub snapshot: Snapshot,
     pub layer: Layer,
+    pub doorways: Doorways,
 }
 
 impl Ear {
@@ -74,6 +76,7 @@ impl Ear {
             images: Batch::default(),
             snapshot: Snapshot::default(),
             layer: Layer::default(),
+            doorways: Doorways::default(),
         };
         ear.place(listener);
         ear
@@ -85,6 +88,7 @@ impl Ear {
         ear.rays.orders_without_images = self.rays.orders_without_images;
         ear.sources = self.sources.iter().map(Source::afresh).collect();
         ear.snapshot.sources.clone_from(&self.snapshot.sources);
+        ear.snapshot.sources.iter_mut().for_each(|heard| heard.door = None);
         ear
     }
 

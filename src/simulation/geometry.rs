@@ -18,6 +18,7 @@ impl Simulation {
         self.ears = self.ears.iter().map(|ear| ear.afresh(ear.id, ear.listener, &acoustics)).collect();
         (self.editor, self.air) = (Editor::new(&acoustics, &self.tracer), air_by_bin(&acoustics.level));
         self.designer.enter(&acoustics.level);
+        self.doors.clear();
         (self.acoustics, self.refresh) = (acoustics, Default::default());
     }
 
@@ -39,9 +40,10 @@ impl Simulation {
         Ok(())
     }
 
-    /// Tells of a door that is wide open and no part yet, so that a design for its doorway is fitted to it.
+    /// Tells of a door that is wide open and no part yet, so that its doorway's design and tails can follow it.
     pub fn name_door(&mut self, id: PartId, door: &Door) {
         self.designer.set_door(id.0, Some(door), &self.acoustics.level);
+        self.doors.insert(id, door.opening(self.acoustics.level.origin));
     }
 
     /// Makes a scene's doors parts of their own, numbered from 0, so that they can move. Call it before any other change.
@@ -71,6 +73,7 @@ impl Simulation {
     /// Removes a part.
     pub fn remove_part(&mut self, id: PartId) -> Result<(), EditError> {
         self.designer.set_door(id.0, None, &self.acoustics.level);
+        self.doors.remove(&id);
         self.editor.remove(id)
     }
 

@@ -34,6 +34,7 @@ pub fn is_plain(ears: &[Ear]) -> bool {
 pub fn mix(ears: &[Ear], mix: &mut Snapshot) {
     let first = ears[0].heard();
     mix.orientation = first.orientation;
+    mix.doors.clone_from(&first.doors);
     mix.sources.truncate(first.sources.len());
     mix.sources.extend_from_slice(&first.sources[mix.sources.len()..]);
     let mut parts = Vec::with_capacity(MOST_LISTENERS);
@@ -59,7 +60,9 @@ pub fn mix(ears: &[Ear], mix: &mut Snapshot) {
         let kept = mixed.source == own.source && mixed.reverberation.revision == revision;
         let reverberation =
             if kept { std::mem::take(&mut mixed.reverberation) } else { reverberation(&parts, revision) };
-        *mixed = Heard { arrivals, reverberation, ..*own };
+        // The first listener's doors say nothing of what another hears.
+        let door = own.door.filter(|_| parts.iter().all(|part| part.ear.id == ears[0].id));
+        *mixed = Heard { arrivals, reverberation, door, ..*own };
     }
 }
 

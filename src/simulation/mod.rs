@@ -5,6 +5,7 @@ mod body;
 mod budget;
 mod census;
 mod designing;
+mod doorways;
 mod ear;
 mod editor;
 mod emitter;
@@ -92,6 +93,7 @@ pub struct Simulation {
     acoustics: Acoustics,
     tracer: Tracer,
     editor: Editor,
+    doors: std::collections::BTreeMap<PartId, crate::scene::Opening>,
     governor: Governor,
     designer: Designer,
     /// In order of their ids. Each has all the sources, in one order.
@@ -117,6 +119,7 @@ impl Simulation {
             designer: Designer::new(&acoustics.level),
             acoustics,
             tracer,
+            doors: Default::default(),
             governor: Governor::default(),
             index_of: FxHashMap::default(),
             sources_made: 0,
@@ -255,6 +258,8 @@ impl Simulation {
         let mut refresh = Some(&mut self.refresh).filter(|_| !self.editor.is_busy());
         for ear in &mut self.ears {
             ear.update(Means { acoustics, tracer, budget, refresh: refresh.take(), air, statistics }, scope);
+            let cells = ear.sources.iter().map(|source| source.body.place.cell);
+            ear.doorways.update((acoustics, &self.doors), ear.body.place, cells, &mut ear.snapshot);
         }
         self.design();
         if mix::is_plain(&self.ears) {

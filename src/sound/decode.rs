@@ -1,4 +1,4 @@
-//! Sound files to mono samples.
+//! Sound files to samples.
 
 use std::fs::File;
 use std::io::ErrorKind;
@@ -9,10 +9,12 @@ use symphonia::core::errors::Error;
 use symphonia::core::formats::TrackType;
 use symphonia::core::io::MediaSourceStream;
 
+use super::clip::mid_and_side;
 use super::error::{SoundFault, check_length};
 
-/// The mean of a file's channels, and its sample rate. The format is told from the bytes, not from the name.
-pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
+/// A file's middle, its side if it has two channels and that is wanted, and its sample rate.
+/// The format is told from the bytes, not from the name.
+pub(super) fn decode(path: &Path, with_side: bool) -> Result<([Vec<f32>; 2], u32), SoundFault> {
     let path = &crate::files::locate(path);
     // Asked before opening, because opening a pipe waits for its writer.
     if !path.metadata().map_err(SoundFault::Unreadable)?.is_file() {
@@ -32,7 +34,7 @@ pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
     let promised = track.num_frames.filter(|&frames| codec.codec != CODEC_ID_MP3 && check_length(frames, rate).is_ok());
     let track = track.id;
 
-    let (mut mono, mut interleaved) = (Vec::new(), Vec::<f32>::new());
+    let (mut mono, mut side, mut interleaved) = (Vec::new(), Vec::new(), Vec::<f32>::new());
     loop {
         let packet = match format.next_packet() {
             Ok(Some(packet)) if packet.track_id == track => packet,
@@ -47,12 +49,17 @@ pub(super) fn decode(path: &Path) -> Result<(Vec<f32>, u32), SoundFault> {
         mono.try_reserve(block.frames()).map_err(|_| SoundFault::Memory)?;
         interleaved.resize(block.samples_interleaved(), 0.0);
         block.copy_to_slice_interleaved(&mut interleaved);
-        mono.extend(interleaved.chunks_exact(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32));
+        if with_side && channels == 2 {
+            side.try_reserve(mono.len() - side.len() + block.frames()).map_err(|_| SoundFault::Memory)?;
+            side.resize(mono.len(), 0.0);
+            side.extend(interleaved.chunks_exact(2).map(|frame| mid_and_side(frame)[1]));
+        }
+        mono.extend(interleaved.chunks_exact(channels).map(|frame| mid_and_side(frame)[0]));
     }
     if let Some(promised) = promised.filter(|&frames| frames > mono.len() as u64) {
         return Err(SoundFault::Damaged(format!("it is cut short, at {} of its {promised} frames", mono.len())));
     }
-    if mono.is_empty() { Err(SoundFault::Empty) } else { Ok((mono, rate)) }
+    if mono.is_empty() { Err(SoundFault::Empty) } else { Ok(([mono, side], rate)) }
 }
 
 fn fault(error: Error) -> SoundFault {

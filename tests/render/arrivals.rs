@@ -95,7 +95,7 @@ fn running_turning_slamming_and_jumping_make_no_clicks() {
             direction: round(0.7) * random.f32(),
         };
         let heard = Heard { epoch: time as u32, reverberation, ..dry(&[direct, echo]) };
-        Snapshot { orientation: Quat::from_rotation_y(time * 5.0), sources: vec![heard] }
+        Snapshot { orientation: Quat::from_rotation_y(time * 5.0), ..only(heard) }
     };
     for ear in follow(Layout::Binaural, tone(200), 4.0, at) {
         let stray = outside(&ear, 0.0, 2000.0);

@@ -112,7 +112,7 @@ fn a_tail_that_is_sounding_turns_with_the_head() {
     mixer.play(SOURCE, impulse(), Default::default()).unwrap();
     mixer.publish(&only(wet(room(2.0, Vec3::NEG_Z)))).unwrap();
     take(&mut renderer, 10_000);
-    mixer.publish(&Snapshot { orientation: Quat::from_rotation_y(90f32.to_radians()), sources: vec![] }).unwrap();
+    mixer.publish(&Snapshot { orientation: Quat::from_rotation_y(90f32.to_radians()), ..Snapshot::default() }).unwrap();
     take(&mut renderer, 2400);
     assert!(intensity(&split(&take(&mut renderer, 4800), 4)).abs_diff_eq(Vec3::X, 0.02));
 }

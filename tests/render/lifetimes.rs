@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 use nextroom::emission::Voicing;
-use nextroom::render::{self, BLOCK, Layout, MAX_ARRIVALS, MAX_OVERLAP, Play, RenderError, Settings};
-use nextroom::snapshot::{Heard, Reverberation, Snapshot, SourceId};
-use nextroom::sound::Clip;
-use nextroom::units::Energy;
+use nextroom::render::{
+    self, BLOCK, Control, Layout, MAX_ARRIVALS, MAX_OVERLAP, Play, RenderError, Settings, Signal, Start,
+};
+use nextroom::snapshot::{Behind, Doorway, Heard, Reverberation, Snapshot, SourceId};
+use nextroom::sound::{Clip, Feed};
+use nextroom::units::{Energy, Seconds};
 
 use crate::measure::*;
 use crate::scene::*;
@@ -36,44 +38,73 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-/// Sources that come, go, jump, play and stop at random, against tight limits. The renderer is given buffers of
-/// `frames`, and sometimes misses updates.
+/// Sources that come, go, jump, play, stream, change and stop at random, behind doors and against tight limits. The
+/// renderer is given buffers of `frames`, and sometimes misses updates.
 fn turmoil(layout: Layout, frames: usize) -> Vec<f32> {
-    let (mut mixer, mut renderer) = render::new(&Settings { layout, max_voices: 6, ..Settings::default() });
+    let (mut mixer, mut renderer) = render::new(&Settings { layout, max_voices: 6, budget: 70, ..Settings::default() });
     let (mut random, mut epochs, mut samples) = (fastrand::Rng::with_seed(4), [0; 8], Vec::new());
-    let kept = impulse();
+    let (kept, mut handles, mut feeds) = (impulse(), Vec::new(), Vec::<Feed>::new());
     for revision in 0..200 {
-        let mut snapshot = Snapshot { orientation: Quat::from_rotation_y(random.f32()), sources: Vec::new() };
+        let door = |id| Doorway { id: id + revision / 60, direction: Vec3::X, passes: Energy::splat(random.f32()) };
+        let doors = (0..3).map(door).collect();
+        let mut snapshot = Snapshot { orientation: Quat::from_rotation_y(random.f32()), sources: Vec::new(), doors };
         for (id, epoch) in (0..).map(SourceId).zip(&mut epochs) {
             let noise = Arc::new(Clip::new((0..random.usize(..3000)).map(|_| random.f32() - 0.5).collect()));
             let play = Play { looping: random.bool(), offset: random.usize(..3000), gain: 1.0 };
-            match random.u8(..12) {
+            let (outlet, start) = (Some(id).filter(|_| random.u8(..8) > 0), Start::After(random.u64(..900)));
+            match random.u8(..14) {
                 0 => mixer.stop(id),
                 1 => *epoch += 1,
                 2 => continue,
                 3 => _ = mixer.play(id, kept.clone(), play),
-                4..7 => _ = mixer.play(id, noise, play),
-                _ => {}
+                4 => _ = mixer.play(id, noise, play),
+                5..7 => handles.extend(mixer.start(outlet, Signal::Clip(noise), play, start)),
+                7 => {
+                    feeds.push(Feed::new(random.u32(4000..192_000), 2).unwrap());
+                    let signal = [Signal::Stream, Signal::Input][random.usize(..2)](feeds[feeds.len() - 1].stream());
+                    handles.extend(mixer.start(outlet, signal, play, start));
+                }
+                _ => feeds.iter_mut().rev().take(3).for_each(|feed| feed.queue(&[0.1; 90]).unwrap()),
+            }
+            for handle in handles.iter().rev().take(6) {
+                let (fade, flag) = (Seconds(0.05 * random.f32()), random.bool());
+                let controls = [
+                    Control::Gain(random.f32(), fade),
+                    Control::Pitch(0.1 + 7.9 * random.f32()),
+                    Control::Pause(flag),
+                    Control::Seek(random.u64(..4000)),
+                    Control::Loop(flag),
+                    Control::Stop(fade),
+                ];
+                controls
+                    .into_iter()
+                    .filter(|_| random.u8(..40) == 0)
+                    .for_each(|control| mixer.control(handle, control).unwrap());
             }
             let (count, direction) = (random.usize(..=MAX_ARRIVALS), Vec3::new(random.f32() - 0.5, 0.1, random.f32()));
             let mut any = |_| arrival(random.u64(..40), random.f32() * 0.03, random.f32(), direction);
             let arrivals = (0..count).map(&mut any).collect();
             let reverberation = Reverberation { revision, ..room(0.2 + random.f32(), direction) };
-            let voicing = Voicing { radius: 9.0 * random.f32(), travel_delay: random.f32(), doppler: random.f32() };
-            snapshot.sources.push(Heard { source: id, epoch: *epoch, arrivals, reverberation, voicing });
+            let door = Some(Behind { door: random.u64(..8), passed: Energy::splat(random.f32()), revision });
+            let (radius, travel_delay, doppler) = (9.0 * random.f32(), random.f32(), random.f32());
+            let voicing = Voicing { radius, travel_delay, doppler, ..Voicing::default() };
+            snapshot.sources.push(Heard { source: id, epoch: *epoch, arrivals, reverberation, door, voicing });
         }
         mixer.publish(&snapshot).unwrap();
         let from = samples.len();
         samples.resize(from + random.usize(..4) * 300 * layout.channels(), 0.0);
         let before = HEAP_CALLS.get();
         samples[from..].chunks_mut(frames * layout.channels()).for_each(|buffer| renderer.process(buffer));
+        renderer.note_load(0.5);
         assert_eq!(HEAP_CALLS.get(), before, "the renderer used the heap");
     }
+    handles.iter().for_each(|handle| mixer.control(handle, Control::Stop(Seconds(0.0))).unwrap());
     for _ in 0..2 {
         mixer.publish(&Snapshot::default()).unwrap();
         take(&mut renderer, 9600);
     }
     assert_eq!((Arc::strong_count(&kept), mixer.statistics().voices), (1, 0), "a clip was never given back");
+    assert!(!mixer.is_busy() && handles.iter().all(render::Handle::is_finished));
     samples
 }
 
@@ -157,7 +188,11 @@ fn nonsense_in_one_source_is_reported_and_leaves_the_others_unchanged() {
         let bad = Heard { source: SourceId(1), reverberation, ..dry(&[arrival]) };
         let (mut mixer, mut renderer) = rig(Layout::Binaural);
         [SOURCE, bad.source].into_iter().for_each(|id| mixer.play(id, impulse(), Play::default()).unwrap());
-        let result = mixer.publish(&Snapshot { orientation: Quat::NAN, sources: vec![bad, good.clone()] });
+        let result = mixer.publish(&Snapshot {
+            orientation: Quat::NAN,
+            sources: vec![bad, good.clone()],
+            ..Snapshot::default()
+        });
         assert!(matches!(result, Err(RenderError::Unsound { id: SourceId(1), .. })));
         assert!(split(&take(&mut renderer, 9600), 2) == expected);
     }

@@ -1,6 +1,8 @@
 //! The service, as a game and as a faulty game meet it.
 #![cfg(unix)]
 
+mod playback;
+
 use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;

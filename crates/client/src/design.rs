@@ -12,7 +12,7 @@ pub const GAINS: RangeInclusive<f32> = -120.0..=24.0;
 /// What the factors on occlusion, diffraction and Doppler shift may be.
 pub const STRENGTHS: RangeInclusive<f32> = 0.0..=4.0;
 /// Decibels that a priority may be. With the highest, a source is never dropped.
-pub const PRIORITIES: RangeInclusive<f32> = -100.0..=100.0;
+pub const PRIORITIES: RangeInclusive<f32> = crate::emission::PRIORITIES;
 /// What the factor on a room's decay time may be.
 pub const DECAYS: RangeInclusive<f32> = 0.25..=4.0;
 /// What the ratio of compression may be.

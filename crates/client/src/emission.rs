@@ -20,6 +20,8 @@ pub const SAMPLE_AXES: [Vec3; 6] = [Vec3::NEG_Z, Vec3::Z, Vec3::NEG_X, Vec3::X, 
 pub const RADII: RangeInclusive<f32> = 0.0..=100.0;
 /// What the factors on travel delay and Doppler shift may be.
 pub const FACTORS: RangeInclusive<f32> = 0.0..=4.0;
+/// Decibels that a priority may be.
+pub const PRIORITIES: RangeInclusive<f32> = -100.0..=100.0;
 
 /// A source's properties. The default is a physical point that radiates alike in all directions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,11 +89,15 @@ pub struct Voicing {
     pub travel_delay: f32,
     /// A factor on the shift in pitch of each path whose length is changing.
     pub doppler: f32,
+    /// Decibels that are added to its loudness when voices are ranked, as they are if there is no time to render all.
+    pub priority: f32,
+    /// Whether it keeps all its detail even then, as dialogue should.
+    pub protected: bool,
 }
 
 impl Default for Voicing {
     fn default() -> Self {
-        Self { radius: 0.0, travel_delay: 1.0, doppler: 1.0 }
+        Self { radius: 0.0, travel_delay: 1.0, doppler: 1.0, priority: 0.0, protected: false }
     }
 }
 
@@ -118,6 +124,7 @@ impl Voicing {
     /// Names the first property that is out of range.
     pub fn check(&self) -> Result<(), EmissionError> {
         within("radius", &[self.radius], RADII)?;
+        within("priority", &[self.priority], PRIORITIES)?;
         within("factor on travel delay", &[self.travel_delay], FACTORS)?;
         within("factor on Doppler shift", &[self.doppler], FACTORS)
     }

@@ -24,6 +24,7 @@ pub mod units;
 pub use client::*;
 pub use emission::{Directivity, Emission, Voicing};
 pub use protocol::geometry::{Geometry, Mesh, Pose, Surface};
+pub use protocol::link::Shape;
 pub use protocol::parameters::{Parameters, SourceParameters};
-pub use protocol::playback::Sound;
+pub use protocol::playback::{Content, Control, Outlet, Play, Sound, Start, VoiceId};
 pub use protocol::{Axes, Axis, Event, Status};

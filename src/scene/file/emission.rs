@@ -48,6 +48,7 @@ pub(super) fn read(source: &Table, to_world: DAffine3, patterns: &mut Patterns) 
         radius: radius.map_or(usual.radius, |radius| ((radius * metres) as f32).min(*RADII.end())),
         travel_delay: source.maybe("travel_delay", factor)?.unwrap_or(usual.travel_delay),
         doppler: source.maybe("doppler", factor)?.unwrap_or(usual.doppler),
+        ..usual
     };
     let directivity = source.maybe("directivity", |field| directivity(field, patterns))?;
     Ok(Emission { directivity: directivity.unwrap_or_default(), voicing })

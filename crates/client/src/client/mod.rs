@@ -7,6 +7,7 @@ mod hearing;
 mod journal;
 mod launch;
 mod line;
+mod link;
 mod pending;
 mod playback;
 mod watch;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub use launch::{Host, Launch, running_services};
 use line::Line;
+pub use link::{Link, LinkError, LinkSettings};
 pub use pending::Pending;
 
 use crate::emission::Emission;

@@ -10,6 +10,7 @@ pub mod design;
 pub mod geometry;
 pub mod hearing;
 mod keep;
+pub mod link;
 pub mod parameters;
 pub mod playback;
 mod space;

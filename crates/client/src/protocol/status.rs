@@ -17,6 +17,12 @@ pub struct Status {
     pub sources: u32,
     /// Sources that sounded in the last block.
     pub voices: u32,
+    /// Playing sources that are too quiet to hear. They cost nothing, and keep their place.
+    pub voices_inaudible: u32,
+    /// Those that have only one arrival and their reverberation, as the audio thread is short of time.
+    pub voices_reduced: u32,
+    /// Those that are silent for the same reason.
+    pub voices_dropped: u32,
     /// The level's triangles, with its parts'.
     pub triangles: u32,
     /// The rooms, and tiles of open air, that are known.
