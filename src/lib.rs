@@ -32,6 +32,8 @@ pub mod design;
 
 pub mod simulation;
 
+pub mod hearing;
+
 pub mod bake;
 
 pub mod drive;

@@ -46,8 +46,9 @@ impl Cells {
         }
     }
 
+    /// The cell of a point that is well clear of surfaces, without a ray.
     #[inline]
-    fn open_cell(&self, point: Vec3) -> Option<CellId> {
+    pub(crate) fn open_cell(&self, point: Vec3) -> Option<CellId> {
         self.cell_of[self.air.open_piece(point)? as usize].map(CellId)
     }
 

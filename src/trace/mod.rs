@@ -15,6 +15,7 @@ mod walls;
 
 use std::sync::Arc;
 
+pub(crate) use cpu::{far_side, rebound};
 pub use gates::{BUCKETS, Gates};
 pub use patch_index::{BoxKey, MOST_ANCHORS, PatchIndex};
 pub use receiver::Receiver;

@@ -77,6 +77,11 @@ pub struct Place {
     pub cell: Option<CellId>,
 }
 
+/// The share of energy that passes straight through the walls between two points, if any does.
+pub(crate) fn through_walls(space: Space, edges: &Edges, from: Vec3, to: Vec3) -> Option<crate::units::Energy> {
+    transmission::transmission(&Probe::new(space, edges), from, to)
+}
+
 /// A level's edges, and the ways from the listener to every cell.
 pub struct Router {
     listener: Place,

@@ -7,6 +7,8 @@ mod rays;
 use glam::Vec3;
 use rayon::prelude::*;
 
+pub(crate) use rays::far_side;
+
 use super::{Batch, Ray, RayKind, World};
 use crate::geometry::Contact;
 
@@ -39,7 +41,7 @@ pub fn trace(world: &World, batch: &mut Batch) {
 /// Where a reflected ray starts, and the face's normal on that side. It steps back along the way that it
 /// came, which is known to be air; stepping along the normal could cross another wall in a corner.
 #[inline]
-fn rebound(origin: Vec3, direction: Vec3, contact: Contact, normal: Vec3, clearance: f32) -> (Vec3, Vec3) {
+pub(crate) fn rebound(origin: Vec3, direction: Vec3, contact: Contact, normal: Vec3, clearance: f32) -> (Vec3, Vec3) {
     let along = normal.dot(direction);
     let reach = (contact.distance - clearance / along.abs().max(1e-6)).max(0.0);
     (origin + direction * reach, if along > 0.0 { -normal } else { normal })

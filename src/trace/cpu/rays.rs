@@ -90,7 +90,7 @@ pub fn trace(world: &World, ray: &Ray) -> Hit {
 }
 
 /// The point behind the wall that `front` is just off: past its other face, if it is a slab. None if that is opaque.
-fn far_side(walls: &Walls, front: Vec3, normal: Vec3, segments: &mut u32) -> Option<Vec3> {
+pub(crate) fn far_side(walls: &Walls, front: Vec3, normal: Vec3, segments: &mut u32) -> Option<Vec3> {
     let behind = front - normal * 2.0 * walls.bvh.clearance();
     *segments += 1;
     match walls.bvh.cast(behind, -normal, THICKEST_WALL) {
