@@ -178,7 +178,7 @@ fn seed_at(point: Vec3) -> u32 {
 }
 
 /// Points spread evenly over a portal, and the area that each stands for.
-pub(crate) fn open_points(portal: &Portal, count: u32) -> (Vec<Vec3>, f32) {
+fn open_points(portal: &Portal, count: u32) -> (Vec<Vec3>, f32) {
     let mut area = 0.0;
     let fan: Vec<_> = Gates::fan(portal)
         .map(|triangle| {

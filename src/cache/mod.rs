@@ -23,7 +23,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use build::open_points;
 pub use coupling::{Coupling, Gathered};
 pub use envelope::{add_delayed, add_retimed, onset};
 pub use field::Field;

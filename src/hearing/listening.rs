@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use glam::{DVec3, Vec3};
 
 use super::openings::is_thin;
-use super::types::Rules;
+use super::Rules;
 use crate::paths::Space;
 use crate::trace::far_side;
 

@@ -2,7 +2,8 @@
 //!
 //! A [`Model`] is made once for a level: `zones` divides its air, `openings` finds where sound passes between its
 //! parts, `rays` measures what each gives to the others, and `network` orders the result. For each sound, `spread`
-//! sums that outward from its source. [`Hearing`] reads it off for the `guards`, and masks one sound by the others.
+//! sums that outward from its source, `reader` reads it off at the `guards`, and `bend` applies the designer's
+//! settings. `sweep` does so for all of a batch, and masks each sound by the others.
 //!
 //! ```
 //! use nextroom::hearing::{Hearing, Model, Noise};
@@ -16,6 +17,7 @@
 //! # Ok::<(), nextroom::hearing::HearingError>(())
 //! ```
 
+mod bend;
 mod guards;
 mod key;
 mod listening;
@@ -23,28 +25,31 @@ mod model;
 mod network;
 mod openings;
 mod rays;
+mod reader;
+mod spot;
 mod spread;
-mod types;
+mod sweep;
+
 mod zones;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 
 pub use listening::{DoorEar, Stillness};
 pub use model::{Model, ModelSize, Site};
-pub use types::*;
+pub use nextroom_client::hearing::*;
 
-use crate::units::{Energy, SOUND_SPEED};
+use crate::design::Designer;
+use crate::units::Energy;
 use guards::Guards;
-use spread::{Reached, Spot, Spread, total};
+use openings::Opening;
+use spread::total;
+use sweep::Sweep;
 
 /// Metres from the middle of the level, on any axis, past which a position is refused.
 const FARTHEST: f64 = 1e6;
-/// The share of a source's energy, 100 dB down, under which a query finds silence.
-const FAINTEST_READING: f32 = 1e-10;
 
 /// The AI listeners of one game, and the steady noises that they hear. The same calls give the same answers.
 pub struct Hearing {
@@ -56,12 +61,8 @@ pub struct Hearing {
     noises: BTreeMap<u32, Noise>,
     /// Seconds that the game says have passed.
     clock: f64,
-    spread: Spread,
-    /// By guard, all the sound that it gets.
-    din: Vec<Energy>,
-    /// For each alert that masking may yet take away: its guard's index, its energy, and what standing still adds.
-    unmasked: Vec<(u32, Energy, f32)>,
-    near: Vec<u32>,
+    designer: Designer,
+    sweep: Sweep,
 }
 
 /// A level as an energy.
@@ -82,8 +83,9 @@ fn sound_of(noise: &Noise) -> Energy {
 impl Hearing {
     /// With no guards. One model can serve many games.
     pub fn new(model: Arc<Model>) -> Self {
-        let (rules, guards, noises, spread, din, unmasked, near) = Default::default();
-        let mut hearing = Self { model: model.clone(), passes: Vec::new(), rules, guards, noises, clock: 0.0, spread, din, unmasked, near };
+        let (passes, rules, guards, noises, sweep) = Default::default();
+        let designer = Designer::new(model.space().level);
+        let mut hearing = Self { model: model.clone(), passes, rules, guards, noises, clock: 0.0, designer, sweep };
         hearing.set_model(model);
         hearing
     }
@@ -95,9 +97,22 @@ impl Hearing {
 
     /// Goes on in another level, or in the same after a change. Guards and noises stay where they are.
     pub fn set_model(&mut self, model: Arc<Model>) {
-        self.passes = model.openings.iter().map(|opening| opening.passes).collect();
-        (self.model, self.spread) = (model, Spread::default());
+        (self.model, self.sweep) = (model, Sweep::default());
         self.guards.disturb();
+        self.filter_openings();
+    }
+
+    /// Takes a copy of a simulation's designer. Events then follow its distance curves, occlusion, dry and late gains,
+    /// by their [`Noise::source`], and its portals' gains and filters.
+    pub fn set_design(&mut self, designer: Designer) {
+        if !std::mem::replace(&mut self.designer, designer).shares_portals(&self.designer) {
+            self.filter_openings();
+        }
+    }
+
+    fn filter_openings(&mut self) {
+        let gain = |opening: &Opening| if opening.thin { self.designer.gain_through(opening.centre, opening.normal) } else { Energy::ONE };
+        self.passes = self.model.openings.iter().map(|opening| opening.passes * gain(opening)).collect();
     }
 
     /// Takes in whatever has changed in a level, such as a simulation's after its doors have moved. It returns at
@@ -148,111 +163,13 @@ impl Hearing {
     pub fn emit(&mut self, events: &[SoundEvent]) -> Result<Report<Alert>, HearingError> {
         events.iter().try_for_each(|event| self.check(&event.noise))?;
         self.guards.place(&self.model);
-        self.din.clear();
-        self.din.resize(self.guards.all.len(), Energy::ZERO);
-        self.unmasked.clear();
-        let mut report = Report::default();
-        dispatch!(Level::new(), _ => {
-            for (index, event) in (0..).zip(events) {
-                self.sound(&event.noise, Some((index, event.tag, &mut report)));
-            }
-            let noises = if report.items.is_empty() { Vec::new() } else { Vec::from_iter(self.noises.values().copied()) };
-            for noise in &noises {
-                self.sound(noise, None);
-            }
-            self.mask(&mut report.items);
-        });
-        Ok(report)
-    }
-
-    /// Adds a sound to the din at each guard that could hear it. An event also makes an alert for each.
-    #[inline(always)]
-    fn sound(&mut self, noise: &Noise, mut event: Option<(u32, u32, &mut Report<Alert>)>) {
-        let Self { model, guards, spread, rules, .. } = self;
-        let rises = event.as_ref().is_some_and(|event| rules.quiet_tags.contains(&event.1));
-        let most_boost = || guards.all.iter().map(|guard| guard.ears.listening.quiet_boost).fold(0.0, f32::max);
-        // A sound that is too quiet to be heard can still mask, if the margin is positive or quiet sounds are heard.
-        let depth = if rules.quiet_tags.is_empty() { 0.0 } else { most_boost() } + rules.masking_margin.max(0.0);
-        let deeper = energy_of(-depth);
-        let source = Spot::new(model, model.space().level.to_local(noise.position.into()));
-        spread.fill(model, &self.passes, source, sound_of(noise), guards.faintest * deeper);
-        spread.may_reach(&guards.posts, deeper, &mut self.near);
-        for &index in &self.near {
-            let (guard, spot) = (&guards.all[index as usize], &guards.posts[index as usize].spot);
-            let faintest = guard.threshold * deeper;
-            let mut loudest = spread.at(model, spot, faintest);
-            let mut energy = loudest.map_or(Energy::ZERO, |reached| reached.energy());
-            let mut door = None;
-            if let Some((ear, behind)) = guard.door.as_deref()
-                && let Some(reached) = spread.at(model, behind, faintest / ear.gain)
-            {
-                if total(reached.energy()) * ear.gain > total(energy) {
-                    let length = reached.length + spot.position.distance(ear.behind);
-                    (loudest, door) = (Some(Reached { length, from: ear.door, ..reached }), Some(ear.door));
-                }
-                energy += reached.energy() * ear.gain;
-            }
-            let Some(loudest) = loudest else { continue };
-            self.din[index as usize] += energy;
-            let boost = match rises {
-                true => energy_of(guard.ears.listening.quiet_boost * guard.stillness.share(rules, self.clock)),
-                false => 1.0,
-            };
-            if let Some((event, tag, report)) = event.as_mut().filter(|_| total(energy) * boost >= guard.threshold) {
-                let mut heard = audibility(model, spread, spot.position, &loudest, &mut report.steps);
-                if let Some(door) = door {
-                    let position = model.space().level.to_world(door).into();
-                    report.steps.push(Step { position, passage: Passage::Door, next: heard.way });
-                    heard.way = Some(report.steps.len() as u32 - 1);
-                }
-                report.items.push(Alert { guard: guard.id, event: *event, tag: *tag, heard });
-                self.unmasked.push((index, energy, boost));
-            }
-        }
-    }
-
-    /// Gives each alert the level of its bands that stand out of the din, and drops it if that is too little.
-    #[inline(always)]
-    fn mask(&self, alerts: &mut Vec<Alert>) {
-        let (margin, mut kept) = (energy_of(self.rules.masking_margin), 0);
-        for (index, &(guard, own, boost)) in self.unmasked.iter().enumerate() {
-            let (din, heard) = (self.din[guard as usize], own * boost);
-            let clear = total(Energy(std::array::from_fn(|band| if heard[band] >= (din[band] - own[band]) * margin { heard[band] } else { 0.0 })));
-            if clear >= self.guards.all[guard as usize].threshold {
-                alerts[kept] = alerts[index];
-                alerts[kept].heard.level = level_of(clear);
-                kept += 1;
-            }
-        }
-        alerts.truncate(kept);
+        Ok(self.alerts(events))
     }
 
     /// Answers some queries. Those with the same noise share most of their cost.
     pub fn query(&mut self, queries: &[Query]) -> Result<Report<Reading>, HearingError> {
         queries.iter().try_for_each(|query| self.check(&query.noise).and(self.checked(query.listener.into()).map(drop)))?;
-        let heard = Audibility { level: SILENCE, delay: 0.0, direction: [0.0; 3], way: None };
-        let mut report = Report { items: vec![Reading { heard, bands: [SILENCE; _] }; queries.len()], steps: Vec::new() };
-        let key = |&index: &usize| {
-            let Noise { position, level, tone, source } = queries[index].noise;
-            (position.map(f64::to_bits), level.to_bits(), tone.map(f32::to_bits), source)
-        };
-        let mut order = Vec::from_iter(0..queries.len());
-        order.sort_by_key(key);
-        let Self { model, spread, passes, .. } = self;
-        let spot = |position: [f64; 3]| Spot::new(model, model.space().level.to_local(position.into()));
-        for run in order.chunk_by(|a, b| key(a) == key(b)) {
-            let noise = &queries[run[0]].noise;
-            let faintest = energy_of(noise.level) * FAINTEST_READING;
-            spread.fill(model, passes, spot(noise.position), sound_of(noise), faintest);
-            for &index in run {
-                let listener = spot(queries[index].listener);
-                let Some(reached) = spread.at(model, &listener, faintest) else { continue };
-                let heard = audibility(model, spread, listener.position, &reached, &mut report.steps);
-                let heard = Audibility { level: level_of(total(reached.energy())), ..heard };
-                report.items[index] = Reading { heard, bands: reached.energy().bands().map(level_of) };
-            }
-        }
-        Ok(report)
+        Ok(self.readings(queries))
     }
 
     fn checked(&self, position: DVec3) -> Result<DVec3, HearingError> {
@@ -262,16 +179,5 @@ impl Hearing {
 
     fn check(&self, noise: &Noise) -> Result<(), HearingError> {
         self.checked(noise.position.into()).and(noise.check())
-    }
-}
-
-/// All but the level.
-#[inline(always)]
-fn audibility(model: &Model, spread: &mut Spread, listener: Vec3, reached: &Reached, steps: &mut Vec<Step>) -> Audibility {
-    Audibility {
-        level: SILENCE,
-        delay: reached.length * (1.0 / SOUND_SPEED),
-        direction: (reached.from - listener).normalize_or_zero().into(),
-        way: spread.way(model, reached.mouth, steps),
     }
 }

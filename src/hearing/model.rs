@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::key::{Key, key_of};
 use super::network::Network;
 use super::openings::{self, Opening};
-use super::rays::{Course, Traced};
+use super::rays::{Course, Traced, largest, through_air};
 use super::zones::Zones;
 use crate::cells::Cells;
 use crate::geometry::Bounds;
@@ -20,9 +20,10 @@ use crate::paths::{Edges, Space};
 use crate::scene::Level;
 use crate::simulation::Acoustics;
 use crate::trace::Walls;
+use crate::units::Energy;
 
-/// A mouth's rays for each metre across it: a heavy wall's, and a portal's or a door's.
-const MOUTH_RAYS: [f32; 2] = [48.0, 512.0];
+/// A mouth's rays for each metre across it: a heavy wall's, a door's and a portal's.
+const MOUTH_RAYS: [f32; 3] = [24.0, 256.0, 640.0];
 /// A block's rays for each square metre of one of its zones.
 const BLOCK_RAYS: f32 = 40.0;
 /// The fewest and the most rays of either.
@@ -75,6 +76,8 @@ pub struct Model {
     pub(super) zones: Zones,
     pub(super) openings: Vec<Opening>,
     pub(super) network: Network,
+    /// Ten times the most that any material passes. What comes straight through is lost in more than that.
+    pub(super) clearest: f32,
     traced: FxHashMap<Key, Arc<Traced>>,
 }
 
@@ -112,9 +115,14 @@ impl Model {
         self.site.space()
     }
 
+    #[inline(always)]
+    pub(super) fn through_air(&self, metres: f32) -> Energy {
+        through_air(&self.site.level.air, metres)
+    }
+
     /// How large it is.
     pub fn size(&self) -> ModelSize {
-        let portals = self.openings.iter().filter(|opening| opening.portal.is_some()).count();
+        let portals = self.openings.iter().filter(|opening| opening.is_portal()).count();
         let rays = self.traced.values().map(|traced| u64::from(traced.rays)).sum();
         ModelSize { zones: self.zones.cell_of.len(), portals, walls: self.openings.len() - portals, rays }
     }
@@ -130,7 +138,7 @@ impl Model {
         let cell_of: FxHashMap<Key, u32> = zones.grids.iter().map(|grid| grid.key).zip(0..).collect();
         let opening_of: FxHashMap<Key, u32> = openings.iter().map(|opening| opening.key).zip(0..).collect();
         let known: FxHashSet<Key> = before.iter().flat_map(|before| &before.openings).map(|opening| opening.key).collect();
-        let added = openings.iter().filter(|opening| opening.portal.is_some() && !known.contains(&opening.key));
+        let added = openings.iter().filter(|opening| opening.is_portal() && !known.contains(&opening.key));
         changed.extend(added.map(|opening| opening.bounds));
         let holds = |traced: &Traced| {
             !changed.iter().any(|changed| changed.overlaps(traced.reach))
@@ -149,7 +157,8 @@ impl Model {
         let traced: Vec<Arc<Traced>> = emitters.par_iter().map(trace).collect();
         let network = Network::new(&zones, &openings, &traced, &cell_of, &opening_of);
         let traced = emitters.iter().map(|emitter| emitter.0).zip(traced).collect();
-        Self { site, zones, openings, network, traced }
+        let clearest = 10.0 * space.level.materials.iter().map(|material| largest(material.transmission)).fold(0.0, f32::max);
+        Self { site, zones, openings, network, clearest, traced }
     }
 }
 
@@ -163,7 +172,7 @@ enum Emitter {
 fn emitters(zones: &Zones, openings: &[Opening]) -> Vec<(Key, Emitter, u32)> {
     let mouths = (0..2 * openings.len()).map(|mouth| {
         let Opening { key, thin, area, .. } = openings[mouth / 2];
-        (key_of(&(key, mouth as u32 % 2)), Emitter::Mouth(mouth), MOUTH_RAYS[usize::from(thin)] * area.sqrt())
+        (key_of(&(key, mouth as u32 % 2)), Emitter::Mouth(mouth), MOUTH_RAYS[usize::from(thin) + usize::from(openings[mouth / 2].is_portal())] * area.sqrt())
     });
     let blocks = zones.grids.iter().enumerate().flat_map(|(cell, grid)| {
         grid.blocks.iter().enumerate().map(move |(index, block)| {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::f32::consts::PI;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::key::Key;
 use super::openings::{BUCKETS, Opening, SHARES};
-use super::rays::{Response, Throughput, Traced, largest};
+use super::rays::{Response, Throughput, Traced, Visited, largest};
 use super::zones::Zones;
+use crate::geometry::Bounds;
 use crate::units::Energy;
 
 /// The most of a mouth's power that its links may pass on between them, so that sampling errors can't make it grow.
@@ -28,39 +28,37 @@ pub struct Link {
     pub strength: f32,
 }
 
-#[derive(Default)]
 pub struct Mouth {
     /// Strongest first.
     pub links: Vec<Link>,
-    /// The cells that it sounds in, each with the strength of its strongest response there.
+    /// The cells that it sounds in, each with the strength of its strongest response there, strongest first.
     pub cells: Vec<(u32, f32)>,
     /// The strongest of those, or what an opening gives just in front of it.
     pub strength: f32,
+    /// One over the most that its opening passes in any band.
+    pub opacity: f32,
+    /// A portal's, widened a little.
+    pub bounds: Option<Bounds>,
     /// By bucket, the radiance that a power of 1 makes.
     pub per_power: [f32; BUCKETS],
 }
 
-/// The mouths that sound in one zone.
-#[derive(Default)]
-pub struct Inlets {
-    /// Each with its response's strength, which saves reading most of the responses.
-    pub mouths: Vec<(u32, f32)>,
-    pub responses: Vec<Response>,
-}
-
-/// What a block's sources give before they reach any portal.
-pub struct Local {
-    pub traced: Arc<Traced>,
-    /// For each of its grids, the cell and its strongest response.
-    pub cells: Vec<(u32, f32)>,
+/// A mouth's sound in one cell.
+pub struct Inlet {
+    pub mouth: u32,
+    /// The most that a zone gets for a radiance of 1 on the opening's other side.
+    pub potential: f32,
+    /// About the most that any zone gets by this opening from a source of 1 in the cell.
+    pub outward: f32,
+    pub visited: Visited,
 }
 
 pub struct Network {
     pub mouths: Vec<Mouth>,
-    /// By zone.
-    pub inlets: Vec<Inlets>,
-    /// By block.
-    pub locals: Vec<Local>,
+    /// By cell, with the highest potential first, and none for a place that has no zone.
+    pub inlets: Vec<Vec<Inlet>>,
+    /// By block, what its sources give to each cell before they reach any portal.
+    pub locals: Vec<Vec<(u32, Visited)>>,
 }
 
 impl Network {
@@ -73,21 +71,33 @@ impl Network {
         opening_of: &FxHashMap<Key, u32>,
     ) -> Self {
         let (from_mouths, from_blocks) = traced.split_at(2 * openings.len());
-        let cells = |traced: &Traced| -> Vec<(u32, f32)> {
-            let strongest = |responses: &[Response]| responses.iter().map(Response::strength).fold(0.0, f32::max);
-            traced.grids.iter().map(|visited| (cell_of[&visited.grid], strongest(&visited.responses))).collect()
+        let sounding = |traced: &Traced| {
+            let grids = traced.grids.iter().filter(|visited| visited.strength > 0.0);
+            Vec::from_iter(grids.map(|visited| (cell_of[&visited.grid], visited.clone())))
         };
-        let mut inlets: Vec<Inlets> = zones.cell_of.iter().map(|_| Inlets::default()).collect();
-        let mut mouths = Vec::new();
-        for (mouth, traced) in (0..).zip(from_mouths) {
-            for (zone, response) in responses(zones, traced, cell_of) {
-                inlets[zone].mouths.push((mouth, response.strength()));
-                inlets[zone].responses.push(*response);
+        let mouth = |(mouth, traced): (usize, &Arc<Traced>)| {
+            let opening = &openings[mouth / 2];
+            let mut cells = Vec::from_iter(sounding(traced).iter().map(|(cell, visited)| (*cell, visited.strength)));
+            cells.sort_by(|a, b| b.1.total_cmp(&a.1));
+            Mouth {
+                links: Vec::new(),
+                strength: cells.first().map_or(0.0, |cell| cell.1).max(1.0),
+                cells,
+                opacity: largest(opening.passes).recip(),
+                bounds: opening.is_portal().then(|| opening.bounds.grown(0.05)),
+                per_power: SHARES.map(|share| (PI * opening.area * share).recip()),
             }
-            let cells: Vec<_> = cells(traced).into_iter().filter(|cell| cell.1 > 0.0).collect();
-            let per_power = SHARES.map(|share| (PI * openings[mouth as usize / 2].area * share).recip());
-            mouths.push(Mouth { strength: cells.iter().map(|cell| cell.1).fold(1.0, f32::max), cells, per_power, links: Vec::new() });
+        };
+        let mut mouths = Vec::from_iter(from_mouths.iter().enumerate().map(mouth));
+        let mut inlets: Vec<Vec<Inlet>> = (0..=zones.grids.len()).map(|_| Vec::new()).collect();
+        for (mouth, traced) in from_mouths.iter().enumerate() {
+            for (cell, visited) in sounding(traced) {
+                let (potential, other) = (visited.strength / mouths[mouth].opacity, &mouths[mouth ^ 1]);
+                let outward = potential * other.per_power.iter().sum::<f32>() * other.strength;
+                inlets[cell as usize].push(Inlet { mouth: mouth as u32, potential, outward, visited });
+            }
         }
+        inlets.iter_mut().for_each(|inlets| inlets.sort_by(|a, b| b.potential.total_cmp(&a.potential)));
         for ([from, to], throughput) in throughputs(zones, openings, from_mouths, cell_of, opening_of) {
             let (next, mean) = (&mouths[to as usize], throughput.buckets.iter().flatten().sum::<f32>());
             let weights: [[f32; BUCKETS]; BUCKETS] = std::array::from_fn(|j| std::array::from_fn(|i| throughput.buckets[i][j] * next.per_power[j]));
@@ -99,15 +109,14 @@ impl Network {
         for mouth in &mut mouths {
             mouth.links.sort_by(|a, b| b.strength.total_cmp(&a.strength));
         }
-        let locals = from_blocks.par_iter().map(|traced| Local { traced: traced.clone(), cells: cells(traced) }).collect();
-        Self { mouths, inlets, locals }
+        Self { mouths, inlets, locals: from_blocks.iter().map(|traced| sounding(traced)).collect() }
     }
 }
 
 fn responses<'a>(zones: &'a Zones, traced: &'a Traced, cell_of: &'a FxHashMap<Key, u32>) -> impl Iterator<Item = (usize, &'a Response)> {
     traced.grids.iter().flat_map(|visited| {
         let first = zones.first_zone[cell_of[&visited.grid] as usize] as usize;
-        visited.zones.iter().map(move |&zone| first + usize::from(zone)).zip(&visited.responses)
+        visited.responses().map(move |(zone, response)| (first + zone, response))
     })
 }
 
@@ -121,12 +130,12 @@ fn throughputs(
 ) -> BTreeMap<[u32; 2], Throughput> {
     // By zone, the square metres of each wall that face it, under the mouth on the wall's other side.
     let mut walls: Vec<BTreeMap<u32, f32>> = vec![BTreeMap::new(); zones.cell_of.len()];
-    for (index, opening) in (0..).zip(openings).filter(|(_, opening)| opening.portal.is_none()) {
+    for (index, opening) in (0..).zip(openings).filter(|(_, opening)| !opening.is_portal()) {
         for (point, side) in opening.points.iter().flat_map(|point| [(point, 0), (point, 1)]) {
             *walls[point.zones[side as usize] as usize].entry(2 * index + 1 - side).or_default() += point.area;
         }
     }
-    let is_portal = |mouth: u32| openings[mouth as usize / 2].portal.is_some();
+    let is_portal = |mouth: u32| openings[mouth as usize / 2].is_portal();
     // A wall's rays aren't asked about portals, whose own rays know better.
     let density = |from: u32, to: u32| match !is_portal(from) && is_portal(to) {
         true => 0.0,

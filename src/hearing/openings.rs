@@ -10,32 +10,33 @@ use rayon::prelude::*;
 
 use super::key::{Key, key_of};
 use super::zones::{Zones, nearest};
-use crate::cache::open_points;
-use crate::cells::{Portal, PortalId};
+use crate::cells::Portal;
 use crate::geometry::sampling::{Spread, fraction, hash_all, lambert, point_on};
-use crate::geometry::{Bounds, area_vector};
+use crate::geometry::{Bounds, Triangle, area_vector, cut};
 use crate::paths::{Place, Space};
-use crate::trace::{Surface, far_side};
+use crate::trace::{Gates, Surface, far_side};
 use crate::units::Energy;
 
 /// Directions through an opening that are told apart: ahead, left, right and steep.
 pub const BUCKETS: usize = 4;
 /// The sines of the angles from the normal, sideways and upward, that count as ahead.
 const AHEAD: [f32; 2] = [0.38, 0.5];
-/// Square metres. Rays cross a larger portal often enough, and where they cross it matters.
-const LARGEST: f32 = 60.0;
+/// Square metres. Rays cross a larger portal often enough without its help.
+const LARGEST: f32 = 200.0;
+/// Metres. Sound leaves an opening from all over it, so a wider portal is cut into several, and so is a longer wall.
+const WIDEST: [f32; 2] = [7.0, 20.0];
 /// Points on a portal that its rays start from.
-const PORTAL_POINTS: u32 = 96;
-/// Metres along the edge of the box within which a wall is one opening.
-const STRETCH: f32 = 12.0;
+const PORTAL_POINTS: f32 = 96.0;
 /// Square metres of a heavy wall, and of a thin one, for each point that samples it.
 const AREA_OF_POINT: [f32; 2] = [3.0, 0.1];
 /// The most points on one triangle.
 const MOST_POINTS: f32 = 256.0;
 /// Metres from a wall at which the zone beside it is looked up.
 const BESIDE: f32 = 0.3;
-/// The share of energy at 1 kHz, 40 dB down, from which a wall is thin. Ordinary doors and single panes are.
-const THIN: f32 = 1e-4;
+/// The share of energy at 1 kHz, 35 dB down, from which a wall is thin. Ordinary doors and single panes are.
+const THIN: f32 = 3.16e-4;
+/// A wall is left out if it passes less than an open hole of this many square metres would, in every band.
+const LEAST_HOLE: f32 = 1e-4;
 
 /// Whether a surface is as light as a door.
 pub fn is_thin(surface: &Surface) -> bool {
@@ -56,8 +57,8 @@ pub struct Point {
 
 pub struct Opening {
     pub key: Key,
-    /// None for a wall.
-    pub portal: Option<PortalId>,
+    /// Those that cover a portal. A wall has none.
+    pub triangles: Vec<Triangle>,
     pub thin: bool,
     pub centre: Vec3,
     pub normal: Vec3,
@@ -91,60 +92,99 @@ pub fn bucket(normal: Vec3, direction: Vec3) -> usize {
 }
 
 impl Opening {
-    fn new(points: Vec<Point>, centre: Vec3, passes: Energy, portal: Option<&Portal>) -> Self {
-        let sides = Vec::from_iter(points.iter().flat_map(|point| point.sides).chain(portal.iter().flat_map(|portal| portal.rim.clone())));
+    fn new(points: Vec<Point>, passes: Energy, triangles: Vec<Triangle>) -> Self {
+        let outline = Vec::from_iter(points.iter().flat_map(|point| point.sides).chain(triangles.iter().flatten().copied()));
         let area = points.iter().map(|point| point.area).sum::<f32>();
+        let middles = || points.iter().map(|point| point.sides[0].midpoint(point.sides[1]));
         Self {
-            key: key_of(&(bytemuck::cast_slice::<_, u32>(&sides), area.to_bits())),
-            portal: None,
+            key: key_of(&(bytemuck::cast_slice::<_, u32>(&outline), area.to_bits())),
+            triangles,
             thin: passes[3] >= THIN,
-            centre,
+            centre: nearest(middles(), middles().sum::<Vec3>() / points.len() as f32),
             normal: points[0].normal,
-            bounds: Bounds::of(sides),
+            bounds: Bounds::of(outline),
             area,
             passes,
             points,
         }
     }
+
+    pub fn is_portal(&self) -> bool {
+        !self.triangles.is_empty()
+    }
 }
 
 /// A level's openings, portals first.
 pub fn find(space: Space, zones: &Zones) -> Vec<Opening> {
-    let portals = space.cells.portals.par_iter().enumerate();
-    let mut openings: Vec<_> = portals.filter_map(|(id, portal)| of_portal(space, PortalId(id as u32), portal)).collect();
+    let mut openings: Vec<_> = space.cells.portals.par_iter().flat_map_iter(|portal| of_portal(space, portal)).collect();
     let triangles = (0..space.level.triangles.len() as u32).into_par_iter();
     let points: Vec<_> = triangles.flat_map_iter(|triangle| wall_points(space, zones, triangle)).collect();
-    let mut stretches: BTreeMap<_, (Energy, Vec<Point>)> = BTreeMap::new();
-    for (point, passes) in points {
-        let key = (
-            point.zones.map(|zone| zones.cell_of[zone as usize]),
-            (point.sides[0] / STRETCH).floor().as_ivec3().to_array(),
-            point.normal.abs().max_position(),
-            passes.bands().map(f32::to_bits),
-        );
-        stretches.entry(key).or_insert((passes, Vec::new())).1.push(point);
+    // All the heavy walls between two cells are one. A door is on its own, so that it is heard from where it is.
+    let mut walls: BTreeMap<_, Vec<(Point, Energy)>> = BTreeMap::new();
+    for (mut point, passes) in points {
+        let [a, b] = point.zones.map(|zone| zones.cell_of[zone as usize]);
+        if zones.grids[a as usize].key > zones.grids[b as usize].key {
+            point = Point { sides: [point.sides[1], point.sides[0]], normal: -point.normal, zones: [point.zones[1], point.zones[0]], ..point };
+        }
+        let door = (passes[3] >= THIN).then(|| (passes.bands().map(f32::to_bits), point.normal.abs().max_position()));
+        walls.entry((a.min(b), a.max(b), door)).or_default().push((point, passes));
     }
-    openings.extend(stretches.into_values().map(|(passes, points)| {
-        let middles = || points.iter().map(|point| point.sides[0].midpoint(point.sides[1]));
-        let centre = nearest(middles(), middles().sum::<Vec3>() / points.len() as f32);
-        Opening::new(points, centre, passes, None)
-    }));
+    let mut waiting = Vec::from_iter(walls.into_values());
+    while let Some(wall) = waiting.pop() {
+        let bounds = Bounds::of(wall.iter().map(|(point, _)| point.sides[0]));
+        let axis = bounds.size().max_position();
+        if bounds.size()[axis] > WIDEST[usize::from(wall[0].1[3] < THIN)] {
+            let (low, high) = wall.into_iter().partition(|(point, _)| point.sides[0][axis] < bounds.centre()[axis]);
+            waiting.extend([low, high]);
+            continue;
+        }
+        let hole = wall.iter().fold(Energy::ZERO, |sum, (point, passes)| sum + *passes * point.area);
+        let area = wall.iter().map(|(point, _)| point.area).sum::<f32>();
+        if hole.bands().iter().any(|&band| band >= LEAST_HOLE) {
+            openings.push(Opening::new(wall.into_iter().map(|(point, _)| point).collect(), hole * area.recip(), Vec::new()));
+        }
+    }
     openings
 }
 
-fn of_portal(space: Space, id: PortalId, portal: &Portal) -> Option<Opening> {
+fn area_of(triangles: &[Triangle]) -> f32 {
+    triangles.iter().map(|triangle| area_vector(triangle).length()).sum()
+}
+
+/// A portal's panes, as far as they are open.
+fn of_portal(space: Space, portal: &Portal) -> Vec<Opening> {
     let (bvh, normal) = (&space.walls.bvh, portal.normal);
     let open_air = portal.cells.iter().all(|cell| space.cells.cells[cell.0 as usize].outdoors);
-    if open_air && !portal.narrows || portal.rim.is_empty() {
-        return None;
+    let (mut waiting, mut panes) = (vec![Vec::from_iter(Gates::fan(portal))], Vec::new());
+    waiting.retain(|whole| (portal.narrows || !open_air) && area_of(whole) <= LARGEST);
+    while let Some(pane) = waiting.pop() {
+        let bounds = Bounds::of(pane.iter().flatten().copied());
+        let axis = bounds.size().max_position();
+        if bounds.size()[axis] > WIDEST[0] {
+            let mut halves = [Vec::new(), Vec::new()];
+            for &triangle in &pane {
+                cut(triangle, Vec3::AXES[axis], bounds.centre()[axis], |piece, low| halves[usize::from(low)].push(piece));
+            }
+            waiting.extend(halves);
+            continue;
+        }
+        let (area, spread) = (area_of(&pane) / PORTAL_POINTS, Spread::new(0));
+        let (mut points, mut taken, mut passed) = (Vec::new(), 0, 0.0);
+        for triangle in pane.iter().filter(|_| area > 1e-6) {
+            passed += area_vector(triangle).length();
+            while (taken as f32 + 0.5) * area < passed {
+                let [u, v, _] = spread.at(taken);
+                // Starting off the plane keeps a ray from crossing its own portal.
+                let sides = [2.0, -2.0].map(|side| point_on(*triangle, u, v) + normal * side * bvh.clearance());
+                points.extend(bvh.is_clear(sides[0], sides[1]).then_some(Point { sides, normal, area, zones: [0; 2] }));
+                taken += 1;
+            }
+        }
+        if !points.is_empty() {
+            panes.push(Opening::new(points, Energy::ONE, pane));
+        }
     }
-    let (points, area) = open_points(portal, PORTAL_POINTS);
-    // Starting off the plane keeps a ray from crossing its own portal.
-    let point = |point: Vec3| Point { sides: [2.0, -2.0].map(|side| point + normal * side * bvh.clearance()), normal, area, zones: [0; 2] };
-    let is_open = |point: &Point| bvh.is_clear(point.sides[0], point.sides[1]);
-    let points: Vec<_> = points.into_iter().map(point).filter(is_open).collect();
-    (!points.is_empty() && area > 0.0 && area * PORTAL_POINTS as f32 <= LARGEST)
-        .then(|| Opening { portal: Some(id), ..Opening::new(points, portal.centre, Energy::ONE, Some(portal)) })
+    panes
 }
 
 /// The points of a triangle that have a zone on each side. Only the side that its normal faces is looked at, so of a
@@ -158,7 +198,10 @@ fn wall_points(space: Space, zones: &Zones, triangle: u32) -> impl Iterator<Item
     let zone_beside = move |side: Vec3, normal: Vec3| {
         let room = bvh.cast(side, normal, 2.0 * BESIDE).map_or(2.0 * BESIDE, |contact| contact.distance);
         let position = side + normal * 0.5 * room;
-        (room > BESIDE).then(|| zones.at(Place { position, cell: space.cells.locate(bvh, position) }))?
+        let cell = (room > BESIDE).then(|| space.cells.locate(bvh, position))??;
+        // What a heavy roof, or a wall high up, passes to the open air goes to the sky.
+        let lost = !is_thin(surface) && space.cells.cells[cell.0 as usize].outdoors && (normal.y.abs() > 0.5 || !zones.stands(cell, position));
+        zones.at(Place { position, cell: Some(cell) }).filter(|_| !lost)
     };
     (0..count).filter_map(move |index| {
         let [u, v, _] = Spread::new(seed).at(index);

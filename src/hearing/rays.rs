@@ -1,6 +1,7 @@
 //! Traces the sound of one mouth or one block as far as the portals, and measures it in each zone on the way.
 
 use std::f32::consts::PI;
+use std::sync::Arc;
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
@@ -11,8 +12,8 @@ use super::zones::{Block, Zones};
 use crate::geometry::sampling::{Spread, any_direction, lambert};
 use crate::geometry::{Bounds, Bvh};
 use crate::paths::Space;
-use crate::trace::{Gates, rebound};
-use crate::units::Energy;
+use crate::trace::rebound;
+use crate::units::{BANDS, Energy};
 
 /// Metres of a ray for each point at which it is measured...
 const STRIDE: f32 = 2.0;
@@ -41,7 +42,7 @@ pub struct Response {
 }
 
 impl Response {
-    const NONE: Self = Self { colour: Energy::ZERO, weights: [0.0; BUCKETS], via: Vec3::ZERO, length: f32::INFINITY };
+    pub const NONE: Self = Self { colour: Energy::ZERO, weights: [0.0; BUCKETS], via: Vec3::ZERO, length: f32::INFINITY };
 
     /// Metres to a point of the zone.
     #[inline(always)]
@@ -90,18 +91,26 @@ pub struct Traced {
     pub crossings: Vec<((Key, u32), Throughput)>,
 }
 
-/// The zones of one grid that some rays reached.
+/// What some rays gave to the zones of one grid.
+#[derive(Clone)]
 pub struct Visited {
     pub grid: Key,
-    /// In order.
-    pub zones: Vec<u16>,
-    pub responses: Vec<Response>,
+    /// That of its strongest response.
+    pub strength: f32,
+    /// By zone, which response it has. The first is silence. It is empty if all are silent.
+    slots: Arc<[u16]>,
+    responses: Arc<[Response]>,
 }
 
 impl Visited {
-    #[inline]
-    pub fn response(&self, zone: u16) -> Option<&Response> {
-        self.zones.binary_search(&zone).ok().map(|index| &self.responses[index])
+    #[inline(always)]
+    pub fn response(&self, zone: usize) -> &Response {
+        &self.responses[self.slots.get(zone).map_or(0, |&slot| usize::from(slot))]
+    }
+
+    /// Those that aren't silent, with their zones.
+    pub fn responses(&self) -> impl Iterator<Item = (usize, &Response)> {
+        (0..self.slots.len()).filter(|&zone| self.slots[zone] != 0).map(|zone| (zone, self.response(zone)))
     }
 }
 
@@ -113,7 +122,6 @@ pub struct Course<'a> {
     portals: Bvh,
     /// For each triangle of that tree.
     opening_of: Vec<u32>,
-    air: Energy,
 }
 
 /// One emitter's sums so far.
@@ -133,11 +141,10 @@ impl<'a> Course<'a> {
     pub fn new(space: Space<'a>, zones: &'a Zones, openings: &'a [Opening]) -> Self {
         let (mut triangles, mut opening_of) = (Vec::new(), Vec::new());
         for (index, opening) in (0..).zip(openings) {
-            triangles.extend(opening.portal.iter().flat_map(|id| Gates::fan(&space.cells.portals[id.0 as usize])));
+            triangles.extend(&opening.triangles);
             opening_of.resize(triangles.len(), index);
         }
-        let air = Energy::from_fn(|band| space.level.air[band]);
-        Self { space, zones, openings, portals: Bvh::new(&triangles), opening_of, air }
+        Self { space, zones, openings, portals: Bvh::new(&triangles), opening_of }
     }
 
     fn tally(&self, seed: Key) -> Tally {
@@ -188,7 +195,7 @@ impl<'a> Course<'a> {
                 weights[from] = energy.mean();
                 self.measure(tally, (origin, direction, reach), &Response { colour: energy, weights, via, length });
             }
-            energy *= self.through_air(reach);
+            energy *= through_air(&self.space.level.air, reach);
             if let Some(crossing) = crossing {
                 let index = self.opening_of[crossing.triangle as usize];
                 let Opening { normal, centre, .. } = self.openings[index as usize];
@@ -216,12 +223,6 @@ impl<'a> Course<'a> {
         }
     }
 
-    /// A rational stand-in for the exponential, within a decibel until air has taken 7 dB.
-    #[inline]
-    fn through_air(&self, metres: f32) -> Energy {
-        Energy((self.air * metres).0.map(|x| (1.0 + x * (1.0 + 0.5 * x)).recip()))
-    }
-
     /// Adds a leg's length in each zone, which over a zone's volume is its energy, from one point in each stride.
     fn measure(&self, tally: &mut Tally, (origin, direction, reach): (Vec3, Vec3, f32), ray: &Response) {
         let mut start = 0.0;
@@ -240,7 +241,7 @@ impl<'a> Course<'a> {
                 *slot = tally.sums.len() as u32;
             }
             let (sum, count, shortest) = &mut tally.sums[*slot as usize - 1];
-            sum.add(&Response { colour: ray.colour * self.through_air(along), ..*ray }, stride);
+            sum.add(&Response { colour: ray.colour * through_air(&self.space.level.air, along), ..*ray }, stride);
             *count += 1.0;
             if ray.length < *shortest {
                 let length = ray.length_to(grid.zones[usize::from(zone)].anchor);
@@ -255,7 +256,8 @@ impl<'a> Course<'a> {
         let each = power / rays as f32;
         let mut grids = Vec::new();
         for cell in (0..tally.visited.len()).filter(|&cell| tally.visited[cell]) {
-            let (grid, mut responses) = (&self.zones.grids[cell], Vec::new());
+            let (grid, mut responses) = (&self.zones.grids[cell], vec![Response::NONE]);
+            let mut slots = vec![0; grid.zones.len()];
             let sum_of = |zone: u16| {
                 let slot = tally.slots[self.zones.first_zone[cell] as usize + usize::from(zone)];
                 slot.checked_sub(1).map(|slot| &tally.sums[slot as usize])
@@ -275,12 +277,13 @@ impl<'a> Course<'a> {
                     own.iter().for_each(|own| response.add(own, each * trust / volume(zone)));
                     sums().for_each(|sum| response.add(&sum.0, each * (1.0 - trust) / whole));
                     response.colour *= response.weights.iter().sum::<f32>().max(1e-30).recip();
-                    responses.push((zone, response));
+                    slots[usize::from(zone)] = responses.len() as u16;
+                    responses.push(response);
                 }
             }
-            responses.sort_unstable_by_key(|response| response.0);
-            let (zones, responses) = responses.into_iter().unzip();
-            grids.push(Visited { grid: grid.key, zones, responses });
+            slots.truncate(slots.iter().rposition(|&slot| slot != 0).map_or(0, |last| last + 1));
+            let strength = responses.iter().map(Response::strength).fold(0.0, f32::max);
+            grids.push(Visited { grid: grid.key, strength, slots: slots.into(), responses: responses.into() });
         }
         let mut crossings = Vec::from_iter(tally.crossings.into_iter().map(|(mouth, sum)| {
             let sum = Throughput { energy: sum.energy * each, buckets: sum.buckets.map(|row| row.map(|x| x * each)), ..sum };
@@ -296,4 +299,12 @@ impl<'a> Course<'a> {
 fn way_out(bounds: Bounds, origin: Vec3, direction: Vec3) -> f32 {
     let gaps = Vec3::select(direction.cmpgt(Vec3::ZERO), bounds.max - origin, origin - bounds.min);
     (gaps / direction.abs().max(Vec3::splat(1e-9))).min_element().max(0.0)
+}
+
+/// What air leaves, by a stand-in for the exponential that takes one vector division. Over 20 dB it errs by 1 dB.
+#[inline(always)]
+pub fn through_air(air: &[f32; BANDS], metres: f32) -> Energy {
+    let quarters = Energy::from_fn(|band| air[band]) * (0.25 * metres);
+    let left = Energy(quarters.0.map(|x| (1.0 + x * (1.0 + x * (0.5 + x / 6.0))).recip()));
+    (left * left) * (left * left)
 }

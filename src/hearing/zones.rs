@@ -243,7 +243,12 @@ impl Zones {
         (zone != NO_ZONE).then(|| self.first_zone[cell] + u32::from(zone & !OUTSIDE))
     }
 
-    /// That, or else the nearest in sight, in its cell or the next; or else its own cell's nearest.
+    /// Whether a point of a cell is in a zone, and not above or under one.
+    pub fn stands(&self, cell: CellId, point: Vec3) -> bool {
+        self.grids[cell.0 as usize].counting(point).is_some()
+    }
+
+    /// A place's zone, or else the nearest in sight, in its cell or the next; or else its own cell's nearest.
     pub fn serving(&self, space: Space, place: Place) -> Option<u32> {
         self.at(place).or_else(|| {
             let own = place.cell?;

@@ -18,6 +18,7 @@ mod client;
 pub mod design;
 pub mod emission;
 pub mod explanation;
+pub mod hearing;
 pub mod protocol;
 pub mod units;
 

@@ -79,7 +79,7 @@ pub struct Place {
 
 /// The share of energy that passes straight through the walls between two points, if any does.
 pub(crate) fn through_walls(space: Space, edges: &Edges, from: Vec3, to: Vec3) -> Option<crate::units::Energy> {
-    transmission::transmission(&Probe::new(space, edges), from, to)
+    transmission::transmission(&Probe::new(space, edges), from, to, drop)
 }
 
 /// A level's edges, and the ways from the listener to every cell.

@@ -197,7 +197,7 @@ pub struct Query {
 /// The answer to a [`Query`]. No threshold, masking or [`Listening`] comes into it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
-    /// What arrives. Its level is [`SILENCE`] if that is over 100 dB under the source's.
+    /// What arrives. Its level is [`SILENCE`] if that is over 80 dB under the source's.
     pub heard: Audibility,
     /// Decibels by octave.
     pub bands: [f32; BANDS],
@@ -206,7 +206,7 @@ pub struct Reading {
 /// Alerts or readings, with the steps of their ways.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report<T> {
-    /// Alerts are in order of event and then of guard; readings are in the order of their queries.
+    /// Alerts are in the order of their events, and readings in that of their queries.
     pub items: Vec<T>,
     /// What [`Audibility::way`] points into.
     pub steps: Vec<Step>,
