@@ -59,6 +59,12 @@ impl Sweep {
     }
 }
 
+/// A closure can be marked for inlining, which keeps its vector instructions, only where it is an argument.
+#[inline(always)]
+fn inlined<F>(closure: F) -> F {
+    closure
+}
+
 /// The event that a sound is, if it is one: its index, its tag, and where its alerts go.
 type Told<'a> = Option<(u32, u32, &'a mut Report<Alert>)>;
 
@@ -103,7 +109,7 @@ impl Hearing {
             sweep.reader.read(model, &sweep.spread, company, share, &mut sweep.found);
         }
 
-        let mut hear = #[inline(always)] |sweep: &mut Sweep, index: u32, reached: &Reached, energy: Energy, door: Option<Vec3>| {
+        let mut hear = inlined(#[inline(always)] |sweep: &mut Sweep, index: u32, reached: &Reached, energy: Energy, door: Option<Vec3>| {
             let guard = &guards.all[index as usize];
             sweep.din[index as usize] += energy;
             let boost = if rises { energy_of(guard.ears.listening.quiet_boost * guard.stillness.share(rules, *clock)) } else { 1.0 };
@@ -117,7 +123,7 @@ impl Hearing {
             report.items.push(Alert { guard: guard.id, event: *event, tag: *tag, heard });
             sweep.energies.push(energy);
             sweep.hearers.push((index, boost));
-        };
+        });
         let found = std::mem::take(&mut sweep.found);
         for (index, reached) in &found {
             let energy = bend.energy(reached, sound, || guards.all[*index as usize].spot.position.distance(source.position));
