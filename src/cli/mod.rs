@@ -3,6 +3,7 @@
 mod bake;
 mod bench;
 mod explain;
+mod hear;
 mod inspect;
 mod ir;
 mod options;
@@ -49,6 +50,8 @@ enum Command {
     Ir(ir::Ir),
     /// Lists each path from a source to a listener with its losses in decibels, or says why nothing is heard
     Explain(explain::Explain),
+    /// Plays a scripted scene to its guards, and prints what each hears
+    Hear(hear::Hear),
     /// Compares the real-time sound of a level with brute-force tracing
     Validate(validate::Validate),
     /// Stores a level's cells, portals and cache beside it, for an instant start
@@ -109,6 +112,7 @@ fn perform(command: Command, threads: Option<usize>) -> Outcome {
         Command::Replay(replay) => replay.run(),
         Command::Ir(ir) => ir.run(),
         Command::Explain(explain) => explain.run(),
+        Command::Hear(hear) => hear.run(),
         Command::Validate(validate) => validate.run(),
         Command::Bake(bake) => bake.run(),
         Command::Inspect(inspect) => inspect.run(),

@@ -3,10 +3,12 @@
 pub mod bench;
 mod crowd;
 mod impulse;
+mod overhear;
 mod performance;
 
 pub use crowd::{Crowd, Walker, busiest_place};
 pub use impulse::impulse_responses;
+pub use overhear::{Moment, noises_of, overhear, tone_of};
 pub use performance::Performance;
 
 use crate::render::RenderError;
@@ -28,6 +30,9 @@ pub enum DriveError {
     /// A sound is refused.
     #[error(transparent)]
     Render(#[from] RenderError),
+    /// A guard, a microphone or an event is refused.
+    #[error(transparent)]
+    Hearing(#[from] crate::hearing::HearingError),
     /// A script needs someone to hear it.
     #[error("there is no [listener]; a scene file with a listener and sources says what to play")]
     NoListener,

@@ -3,6 +3,7 @@
 use std::iter::Peekable;
 
 use super::DriveError;
+use crate::hearing::Players;
 use crate::render::{BLOCK, Mixer, Play};
 use crate::scene::{self, Listener, Scene, Script, ScriptedDoor};
 use crate::simulation::{PartId, Simulation};
@@ -23,6 +24,7 @@ pub struct Performance<'a> {
     doors: Vec<(&'a ScriptedDoor, f32)>,
     plays: Peekable<std::vec::IntoIter<scene::Play>>,
     simulation: Simulation,
+    players: Players,
     mixer: Mixer,
     /// The renderer's frame at time 0.
     first_frame: Option<u64>,
@@ -42,6 +44,7 @@ impl<'a> Performance<'a> {
             doors,
             plays: script.plays().into_iter().peekable(),
             simulation,
+            players: super::overhear::players_of(script)?,
             mixer,
             first_frame: None,
         };
@@ -85,6 +88,10 @@ impl<'a> Performance<'a> {
             self.simulation.set_source(SourceId(id), source.position_at(time))?;
             self.simulation.turn_source(SourceId(id), source.motion.orientation_at(time))?;
         }
+        for (id, (motion, gain)) in (0..).zip(&self.script.audience.microphones) {
+            self.players.set_microphone(id, self.simulation.checked(motion.position_at(time))?, *gain)?;
+        }
+        self.players.apply(&mut self.simulation, time);
         Ok(())
     }
 }

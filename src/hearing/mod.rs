@@ -24,6 +24,7 @@ mod listening;
 mod model;
 mod network;
 mod openings;
+mod players;
 mod rays;
 mod reader;
 mod spot;
@@ -40,6 +41,7 @@ use glam::DVec3;
 pub use listening::{DoorEar, Stillness};
 pub use model::{Model, ModelSize, Site};
 pub use nextroom_client::hearing::*;
+pub use players::Players;
 
 use crate::design::Designer;
 use crate::units::Energy;
@@ -59,6 +61,7 @@ pub struct Hearing {
     rules: Rules,
     guards: Guards,
     noises: BTreeMap<u32, Noise>,
+    background: Vec<Noise>,
     /// Seconds that the game says have passed.
     clock: f64,
     designer: Designer,
@@ -83,9 +86,9 @@ fn sound_of(noise: &Noise) -> Energy {
 impl Hearing {
     /// With no guards. One model can serve many games.
     pub fn new(model: Arc<Model>) -> Self {
-        let (passes, rules, guards, noises, sweep) = Default::default();
+        let (passes, rules, guards, noises, background, sweep) = Default::default();
         let designer = Designer::new(model.space().level);
-        let mut hearing = Self { model: model.clone(), passes, rules, guards, noises, clock: 0.0, designer, sweep };
+        let mut hearing = Self { model: model.clone(), passes, rules, guards, noises, background, clock: 0.0, designer, sweep };
         hearing.set_model(model);
         hearing
     }
@@ -99,12 +102,14 @@ impl Hearing {
     pub fn set_model(&mut self, model: Arc<Model>) {
         (self.model, self.sweep) = (model, Sweep::default());
         self.guards.disturb();
+        self.designer.prepare(self.model.space(), &self.model.site().cells);
         self.filter_openings();
     }
 
     /// Takes a copy of a simulation's designer. Events then follow its distance curves, occlusion, dry and late gains,
     /// by their [`Noise::source`], and its portals' gains and filters.
-    pub fn set_design(&mut self, designer: Designer) {
+    pub fn set_design(&mut self, mut designer: Designer) {
+        designer.prepare(self.model.space(), &self.model.site().cells);
         if !std::mem::replace(&mut self.designer, designer).shares_portals(&self.designer) {
             self.filter_openings();
         }
@@ -134,6 +139,11 @@ impl Hearing {
         self.checked(position.into()).map(|position| self.guards.set(guard, position, self.clock))
     }
 
+    /// How many guards there are.
+    pub fn guards(&self) -> usize {
+        self.guards.all.len()
+    }
+
     /// Sets how well a guard hears.
     pub fn set_ears(&mut self, guard: u32, ears: Ears) -> Result<(), HearingError> {
         ears.check().and_then(|()| self.guards.set_ears(guard, ears))
@@ -152,6 +162,11 @@ impl Hearing {
     /// Stops one.
     pub fn remove_noise(&mut self, id: u32) -> Result<(), HearingError> {
         self.noises.remove(&id).map(drop).ok_or(HearingError::Unknown("noise", id))
+    }
+
+    /// Replaces the steady sounds that belong to the level, and so have no numbers.
+    pub fn set_background(&mut self, noises: &[Noise]) -> Result<(), HearingError> {
+        noises.iter().try_for_each(|noise| self.check(noise)).map(|()| self.background = noises.into())
     }
 
     /// Lets some of the game's time pass, in which guards that aren't moved stand still. It has no other clock.

@@ -40,7 +40,7 @@ const MOST_BOXES: usize = 256;
 pub struct Site {
     level: Arc<Level>,
     walls: Arc<Walls>,
-    cells: Arc<Cells>,
+    pub(super) cells: Arc<Cells>,
     pub(super) edges: Arc<Edges>,
 }
 
@@ -63,6 +63,11 @@ impl Site {
     /// Whether the two have the very same walls and cells.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.walls, &other.walls) && Arc::ptr_eq(&self.cells, &other.cells)
+    }
+
+    /// Whether it has the very walls and cells that some acoustics have.
+    pub fn is_of(&self, acoustics: &Acoustics) -> bool {
+        Arc::ptr_eq(&self.walls, &acoustics.world.walls) && Arc::ptr_eq(&self.cells, &acoustics.cells)
     }
 
     fn space(&self) -> Space<'_> {

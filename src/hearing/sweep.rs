@@ -83,7 +83,7 @@ impl Hearing {
             self.sound(&event.noise, Some((index, event.tag, &mut report)));
         }
         if !report.items.is_empty() {
-            Vec::from_iter(self.noises.values().copied()).iter().for_each(|noise| self.sound(noise, None));
+            Vec::from_iter(self.noises.values().chain(&self.background).copied()).iter().for_each(|noise| self.sound(noise, None));
         }
         dispatch!(Level::new(), _ => self.mask(&mut report.items));
         report

@@ -5,6 +5,7 @@
 
 mod air;
 mod assemble;
+mod audience;
 mod balloon;
 mod design;
 mod door;
@@ -26,6 +27,7 @@ mod script;
 
 pub use air::Air;
 pub use assemble::{Part, PartKind, Scene};
+pub use audience::{Audience, Guard, Meaning};
 pub use balloon::load_directivity;
 pub use design::Design;
 pub use door::{Door, Opening, ScriptedDoor};

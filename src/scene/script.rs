@@ -23,6 +23,8 @@ pub struct Script {
     pub sources: Vec<Source>,
     /// Who hears them.
     pub listener: Option<Listener>,
+    /// Who else does, and what they make of them.
+    pub audience: super::Audience,
 }
 
 /// A source starts its clip.

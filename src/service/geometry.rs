@@ -232,6 +232,9 @@ impl Engine {
 
     /// Whether a question is for a door whose doorway may be in geometry that has yet to be analysed.
     pub(super) fn awaits_analysis(&self, caller: &Caller, question: &protocol::Question, since: Instant) -> bool {
+        if *question == protocol::Question::Hearing(protocol::hearing::Question::Settle) {
+            return self.simulation.is_editing() && since.elapsed() < ANALYSIS;
+        }
         let protocol::Question::Geometry(Question::AddDoor { position, .. }) = question else { return false };
         let (place, any) = (caller.space.point_in(*position), Material::uniform(0.0, 0.0));
         self.simulation.is_editing()

@@ -9,6 +9,7 @@ mod embedded;
 mod engine;
 mod games;
 mod geometry;
+mod guards;
 mod hearing;
 mod listeners;
 mod pace;

@@ -167,7 +167,7 @@ impl Simulation {
         self.index_of.contains_key(&id)
     }
 
-    fn checked(&self, position: DVec3) -> Result<DVec3, PlaceError> {
+    pub(crate) fn checked(&self, position: DVec3) -> Result<DVec3, PlaceError> {
         let within = (position - self.acoustics.level.origin).abs().cmple(DVec3::splat(FARTHEST)).all();
         if within { Ok(position) } else { Err(PlaceError::Position(position)) }
     }

@@ -22,6 +22,10 @@ pub const MASKING_MARGINS: RangeInclusive<f32> = -200.0..=40.0;
 pub const QUIET_SECONDS: RangeInclusive<f32> = 0.0..=60.0;
 /// The most [`Rules::quiet_tags`].
 pub const MOST_QUIET_TAGS: usize = 256;
+/// The most remote microphones.
+pub const MOST_MICROPHONES: u8 = 4;
+/// What a microphone's gain may be, in decibels.
+pub const MICROPHONE_GAINS: RangeInclusive<f32> = -120.0..=60.0;
 /// The level of an [`Audibility`] where nothing arrives, in decibels.
 pub const SILENCE: f32 = -300.0;
 

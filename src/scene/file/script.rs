@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 
+use super::hearing;
 use super::fields::{Field, Result, Table};
 use super::{design, emission};
 use crate::scene::Design;
@@ -26,7 +27,8 @@ const MOST_OVERLAP: f64 = 32.0;
 
 pub(super) fn read(root: &Table, to_world: DAffine3, shared: &Design) -> Result<Script> {
     let keys = ["name", "file", "sound", "gain", "loop", "start", "repeat", "position", "keyframes", "facing"];
-    let keys = [&keys[..], &emission::KEYS, &["group"], &design::SOUND_KEYS].concat();
+    let keys = [&keys[..], &emission::KEYS, &["group"], &design::SOUND_KEYS, &hearing::SOURCE_KEYS].concat();
+    let mut audience = hearing::audience(root, to_world)?;
     let mut patterns = FxHashMap::default();
     let mut clips = FxHashMap::default();
     let mut sources = Vec::new();
@@ -35,6 +37,7 @@ pub(super) fn read(root: &Table, to_world: DAffine3, shared: &Design) -> Result<
         if looped {
             table.exclude("loop", &["repeat"])?;
         }
+        audience.meanings.push(hearing::meaning(table)?);
         sources.push(Source {
             name: table.name(index)?,
             gain: 10f64.powf(table.number("gain", -120.0..=60.0)?.unwrap_or(0.0) / 20.0) as f32,
@@ -57,7 +60,8 @@ pub(super) fn read(root: &Table, to_world: DAffine3, shared: &Design) -> Result<
         }
     }
     let listener = root.maybe("listener", |field| {
-        let table = field.table(&["position", "keyframes", "facing"])?;
+        let table = field.table(&[&["position", "keyframes", "facing"][..], &hearing::LISTENING_KEYS].concat())?;
+        audience.listening = hearing::listening(&table, to_world)?;
         Ok(Listener { motion: motion(&table, to_world)? })
     })?;
 
@@ -73,7 +77,7 @@ pub(super) fn read(root: &Table, to_world: DAffine3, shared: &Design) -> Result<
     let plays = sources.iter().fold(0, |sum: usize, source| sum.saturating_add(source.play_count(duration)));
     at_most(plays, MAX_PLAYS, "sounds started")
         .map_err(|fault| root.get("duration").unwrap_or(&root.whole).blame(fault))?;
-    Ok(Script { duration, sources, listener })
+    Ok(Script { duration, sources, listener, audience })
 }
 
 /// What tells one clip from another.
@@ -109,7 +113,7 @@ fn clip<'a>(table: &Table<'a>, looped: bool, clips: &mut FxHashMap<Origin<'a>, A
 }
 
 /// A table's `position` or `keyframes`, and the direction that it is told to face at each.
-fn motion(table: &Table, to_world: DAffine3) -> Result<Motion> {
+pub(super) fn motion(table: &Table, to_world: DAffine3) -> Result<Motion> {
     let position = |field: &Field| {
         let place = to_world.transform_point3(field.vector()?);
         if place.abs().max_element() <= MAX_COORDINATE { Ok(place) } else { Err(field.blame(Fault::TooFar)) }
