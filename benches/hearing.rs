@@ -47,7 +47,8 @@ fn anywhere(acoustics: &Acoustics, height: f32, random: &mut fastrand::Rng) -> O
         let point = bounds.min + bounds.size() * Vec3::new(random.f32(), random.f32(), random.f32());
         let floor = point - Vec3::Y * bvh.cast(point, Vec3::NEG_Y, 3.0)?.distance;
         let roof = outdoors(floor + Vec3::Y)? && bvh.cast(floor - Vec3::Y * 0.5, Vec3::NEG_Y, f32::MAX).is_some();
-        (!roof && bvh.is_clear(floor + Vec3::Y * 0.05, floor + Vec3::Y * 1.8)).then(|| acoustics.level.to_world(floor + Vec3::Y * height))
+        (!roof && bvh.is_clear(floor + Vec3::Y * 0.05, floor + Vec3::Y * 1.8))
+            .then(|| acoustics.level.to_world(floor + Vec3::Y * height))
     })
 }
 
@@ -72,14 +73,18 @@ fn run(options: &Options) -> Result<(), Box<dyn Error + Send + Sync>> {
         hearing.set_ears(guard, Ears::new(THRESHOLD))?;
         walkers.push(Walker::new(&acoustics, home, guard.into()));
     }
-    println!("{} events against {} guards who all move, with thresholds of {THRESHOLD} dB", options.events, options.guards);
+    println!(
+        "{} events against {} guards who all move, with thresholds of {THRESHOLD} dB",
+        options.events, options.guards
+    );
     println!("| Events | Alerts | Median ms | Worst ms |");
     let all = SOUNDS.map(|sound| sound.1);
     for (name, levels) in SOUNDS.iter().map(|(name, level)| (*name, vec![*level])).chain([("all four", all.to_vec())]) {
         let (mut times, mut alerts) = (Vec::new(), 0);
         for _ in 0..FRAMES {
             let places = Vec::from_iter(walkers.iter_mut().map(|walker| walker.step(&acoustics)));
-            let event = |(tag, &level): (u32, &f32)| place(HEIGHTS[1]).map(|at| Noise::new(at.into(), level).tagged(tag));
+            let event =
+                |(tag, &level): (u32, &f32)| place(HEIGHTS[1]).map(|at| Noise::new(at.into(), level).tagged(tag));
             let events = (0..options.events).zip(levels.iter().cycle()).map(event).collect::<Result<Vec<_>, _>>()?;
             let (report, time) = timed(|| {
                 (0..).zip(&places).try_for_each(|(guard, &place)| hearing.set_guard(guard, place))?;
@@ -93,7 +98,9 @@ fn run(options: &Options) -> Result<(), Box<dyn Error + Send + Sync>> {
     }
 
     for sources in [1, 100] {
-        let noises = (0..sources).map(|_| place(HEIGHTS[1]).map(|at| Noise::new(at.into(), 60.0))).collect::<Result<Vec<_>, _>>()?;
+        let noises = (0..sources)
+            .map(|_| place(HEIGHTS[1]).map(|at| Noise::new(at.into(), 60.0)))
+            .collect::<Result<Vec<_>, _>>()?;
         let query = |&noise: &Noise| place(HEIGHTS[0]).map(|at| Query { listener: at.into(), noise });
         let queries = noises.iter().cycle().take(1000).map(query).collect::<Result<Vec<_>, _>>()?;
         let (report, time) = timed(|| hearing.query(&queries));

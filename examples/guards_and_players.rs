@@ -92,7 +92,12 @@ fn simulated(heard: &Heard) -> Energy {
     arrivals.chain(heard.reverberation.envelope).fold(Energy::ZERO, |sum, energy| sum + energy)
 }
 
-fn render(simulation: &mut Simulation, listener: DVec3, sources: &[DVec3], unrendered: bool) -> Result<Vec<Pair>, Box<dyn Error>> {
+fn render(
+    simulation: &mut Simulation,
+    listener: DVec3,
+    sources: &[DVec3],
+    unrendered: bool,
+) -> Result<Vec<Pair>, Box<dyn Error>> {
     let mut listen = |sources: &[DVec3], updates: usize| {
         simulation.place(listener, sources)?;
         (0..updates).for_each(|_| _ = simulation.update());
@@ -108,10 +113,15 @@ fn render(simulation: &mut Simulation, listener: DVec3, sources: &[DVec3], unren
     listen(&[], UPDATES[1])?;
     for group in audible.chunks(GROUP) {
         let (heard, settings) = (listen(group, UPDATES[2])?, Settings { layout: Layout::Omni, ..Settings::default() });
-        let measured = |response: Vec<f32>| Echogram::of_response(response).steps.into_iter().fold(Energy::ZERO, |sum, step| sum + step);
+        let measured = |response: Vec<f32>| {
+            Echogram::of_response(response).steps.into_iter().fold(Energy::ZERO, |sum, step| sum + step)
+        };
         let energies: Vec<_> = match unrendered {
             true => heard.iter().map(simulated).collect(),
-            false => impulse_responses(&heard, Quat::IDENTITY, &settings, (SECONDS * SAMPLE_RATE as f32) as usize)?.into_iter().map(measured).collect(),
+            false => impulse_responses(&heard, Quat::IDENTITY, &settings, (SECONDS * SAMPLE_RATE as f32) as usize)?
+                .into_iter()
+                .map(measured)
+                .collect(),
         };
         pairs.extend(group.iter().zip(energies).map(|(&source, energy)| pair(source, energy)));
     }
@@ -119,7 +129,12 @@ fn render(simulation: &mut Simulation, listener: DVec3, sources: &[DVec3], unren
 }
 
 /// What a guard with a threshold just under a floor is told of each pair, for pink noise in some bands.
-fn guard_levels(hearing: &mut Hearing, pairs: &[Pair], bands: &Range<usize>, floor: f32) -> Result<Vec<f32>, Box<dyn Error>> {
+fn guard_levels(
+    hearing: &mut Hearing,
+    pairs: &[Pair],
+    bands: &Range<usize>,
+    floor: f32,
+) -> Result<Vec<f32>, Box<dyn Error>> {
     let tone = std::array::from_fn(|band| if bands.contains(&band) { 0.0 } else { -120.0 });
     let level = |pair: &Pair| {
         hearing.set_guard(0, pair.listener)?;
@@ -138,7 +153,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut simulation = Simulation::new(Acoustics::new(level, &mut tracer), tracer);
     let mut shut = 0;
     for doorway in doors.iter().chain(&portals).filter(|_| random.f32() < options.shut) {
-        if let Some(door) = simulation.acoustics().door_at(doorway.min.midpoint(doorway.max), Material::named("door_solid")?) {
+        if let Some(door) =
+            simulation.acoustics().door_at(doorway.min.midpoint(doorway.max), Material::named("door_solid")?)
+        {
             simulation.set_door(PartId(shut), &door, 0.0)?;
             shut += 1;
         }
@@ -165,10 +182,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("| Octaves | Floor | Pairs | Within 3 dB | Median error | 90th percentile | Bias |");
     for (name, bands) in [("all", 0..BANDS), ("1 to 4 kHz", 3..6)] {
         for floor in FLOORS {
-            let rendered = |pair: &Pair| decibels(pair.rendered[bands.clone()].iter().sum::<f32>() / bands.len() as f32);
+            let rendered =
+                |pair: &Pair| decibels(pair.rendered[bands.clone()].iter().sum::<f32>() / bands.len() as f32);
             let guards = guard_levels(&mut hearing, &pairs, &bands, floor)?;
             let levels = Vec::from_iter(pairs.iter().zip(guards).map(|(pair, guard)| [rendered(pair), guard]));
-            for (pair, [rendered, guard]) in pairs.iter().zip(&levels).filter(|_| options.pairs && bands.len() == BANDS && floor == FLOORS[1]) {
+            for (pair, [rendered, guard]) in
+                pairs.iter().zip(&levels).filter(|_| options.pairs && bands.len() == BANDS && floor == FLOORS[1])
+            {
                 eprintln!("{:.2} {:.2} {rendered:.1} {guard:.1}", pair.listener, pair.source);
             }
             let counted = levels.into_iter().filter(|levels| levels[0].max(levels[1]) >= floor);
@@ -178,7 +198,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             errors.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
             let within = 100.0 * errors.partition_point(|error| error.abs() <= 3.0) as f32 / errors.len() as f32;
             let [median, high] = [5, 9].map(|tenths| errors[errors.len() * tenths / 10].abs());
-            println!("| {name} | {floor} dB | {} | {within:.1} % | {median:.1} dB | {high:.1} dB | {bias:+.1} dB |", errors.len());
+            println!(
+                "| {name} | {floor} dB | {} | {within:.1} % | {median:.1} dB | {high:.1} dB | {bias:+.1} dB |",
+                errors.len()
+            );
         }
     }
     Ok(())

@@ -38,13 +38,20 @@ impl Hear {
         let (script, mut out) = (&scene.script, io::stdout().lock());
         let meant = script.audience.meanings.iter().any(|meaning| meaning.tag.is_some() && meaning.loudness.is_some());
         if script.audience.guards.is_empty() || !meant {
-            return Err(format!("{}: it needs a [[guard]], and a [[source]] that has a `tag` and a `loudness`", self.scene.display()).into());
+            return Err(format!(
+                "{}: it needs a [[guard]], and a [[source]] that has a `tag` and a `loudness`",
+                self.scene.display()
+            )
+            .into());
         }
         let mut tracer = Tracer::cpu();
         let simulation = Simulation::new(Acoustics::new(scene.level.clone(), &mut tracer), tracer);
         overhear(&scene, simulation, |Moment { time, sources, report }| -> Outcome {
             for (event, &source) in (0..).zip(&sources) {
-                let (source, mut alerts) = (&script.sources[source].name, Vec::from_iter(report.items.iter().filter(|alert| alert.event == event)));
+                let (source, mut alerts) = (
+                    &script.sources[source].name,
+                    Vec::from_iter(report.items.iter().filter(|alert| alert.event == event)),
+                );
                 alerts.sort_by_key(|alert| alert.guard);
                 if alerts.is_empty() && !self.json {
                     writeln!(out, "{time:7.2} s  nobody hears {source:?}")?;
@@ -52,7 +59,11 @@ impl Hear {
                 for alert in alerts {
                     let (guard, heard) = (&script.audience.guards[alert.guard as usize].name, &alert.heard);
                     if self.json {
-                        let way = Vec::from_iter(report.way(heard).map(|step| serde_json::json!({ "position": step.position, "passage": step.passage })));
+                        let way = Vec::from_iter(
+                            report
+                                .way(heard)
+                                .map(|step| serde_json::json!({ "position": step.position, "passage": step.passage })),
+                        );
                         let line = serde_json::json!({
                             "time": time, "guard": guard, "source": source, "tag": alert.tag, "level_db": heard.level,
                             "delay": heard.delay, "direction": heard.direction, "way": way,
@@ -60,7 +71,11 @@ impl Hear {
                         writeln!(out, "{line}")?;
                     } else {
                         let (way, delay) = (String::from_iter(report.way(heard).map(described)), 1e3 * heard.delay);
-                        writeln!(out, "{time:7.2} s  {guard:?} hears {source:?} at {:.1} dB after {delay:.0} ms{way}", heard.level)?;
+                        writeln!(
+                            out,
+                            "{time:7.2} s  {guard:?} hears {source:?} at {:.1} dB after {delay:.0} ms{way}",
+                            heard.level
+                        )?;
                     }
                 }
             }

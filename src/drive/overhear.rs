@@ -56,13 +56,18 @@ pub struct Moment {
 }
 
 /// Gives `take` each moment at which a tagged source starts its clip. The simulation is of the scene's level.
-pub fn overhear<E: From<DriveError>>(scene: &Scene, simulation: Simulation, mut take: impl FnMut(Moment) -> Result<(), E>) -> Result<(), E> {
+pub fn overhear<E: From<DriveError>>(
+    scene: &Scene,
+    simulation: Simulation,
+    mut take: impl FnMut(Moment) -> Result<(), E>,
+) -> Result<(), E> {
     let mut playing = Overhearing::new(scene, simulation)?;
     for plays in scene.script.plays().chunk_by(|a, b| a.time == b.time) {
         let (time, mut sources) = (plays[0].time, Vec::new());
         for play in plays {
             playing.started[play.source] = Some(time);
-            let is_event = playing.noises[play.source].is_some() && scene.script.audience.meanings[play.source].tag.is_some();
+            let is_event =
+                playing.noises[play.source].is_some() && scene.script.audience.meanings[play.source].tag.is_some();
             sources.extend(is_event.then_some(play.source));
         }
         if !sources.is_empty() {
@@ -102,7 +107,8 @@ impl<'a> Overhearing<'a> {
             hearing.set_guard(id, guard.motion.position_at(0.0))?;
             hearing.set_ears(id, guard.ears)?;
         }
-        let (started, openness) = (vec![None; script.sources.len()], doors.iter().map(|door| door.openness_at(0.0)).collect());
+        let (started, openness) =
+            (vec![None; script.sources.len()], doors.iter().map(|door| door.openness_at(0.0)).collect());
         Ok(Self { scene, simulation, hearing, noises: noises_of(script), started, openness, now: 0.0 })
     }
 
@@ -119,7 +125,9 @@ impl<'a> Overhearing<'a> {
         let mut next = self.now.max(time - f64::from(script.audience.rules.quiet_seconds) - GLANCE);
         loop {
             hearing.pass_time((next - std::mem::replace(&mut self.now, next)) as f32)?;
-            (0..).zip(&script.audience.guards).try_for_each(|(id, guard)| hearing.set_guard(id, guard.motion.position_at(next)))?;
+            (0..)
+                .zip(&script.audience.guards)
+                .try_for_each(|(id, guard)| hearing.set_guard(id, guard.motion.position_at(next)))?;
             if next == time {
                 break;
             }
@@ -127,9 +135,15 @@ impl<'a> Overhearing<'a> {
         }
         let mut events = Vec::new();
         for (index, source) in script.sources.iter().enumerate() {
-            let Some(noise) = self.noises[index].map(|noise| Noise { position: source.position_at(time).into(), ..noise }) else { continue };
-            let sounding = self.started[index].is_some_and(|start| source.looped || time < start + source.clip.seconds());
-            let event = script.audience.meanings[index].tag.filter(|_| sources.contains(&index)).map(|tag| noise.tagged(tag));
+            let Some(noise) =
+                self.noises[index].map(|noise| Noise { position: source.position_at(time).into(), ..noise })
+            else {
+                continue;
+            };
+            let sounding =
+                self.started[index].is_some_and(|start| source.looped || time < start + source.clip.seconds());
+            let event =
+                script.audience.meanings[index].tag.filter(|_| sources.contains(&index)).map(|tag| noise.tagged(tag));
             match sounding && event.is_none() {
                 true => hearing.set_noise(index as u32, noise)?,
                 false => _ = hearing.remove_noise(index as u32),

@@ -22,9 +22,11 @@ impl<'a> Bend<'a> {
     pub fn new(settings: &'a Settings) -> Self {
         let lengths = (0..LENGTHS).map(|octave| NEAREST * 2f32.powi(octave));
         // Twice the length, as the curve may hold its level until the next.
-        let curve = lengths.map_while(|length| Some(settings.curve_at(length)? * (2.0 * length).powi(2))).reduce(f32::max);
+        let curve =
+            lengths.map_while(|length| Some(settings.curve_at(length)? * (2.0 * length).powi(2))).reduce(f32::max);
         let plain = curve.is_none() && [settings.dry, settings.late, settings.occlusion] == [1.0; 3];
-        let headroom = curve.unwrap_or(1.0) * settings.dry.max(settings.late) * OPAQUE.powf((settings.occlusion - 1.0).min(0.0));
+        let headroom =
+            curve.unwrap_or(1.0) * settings.dry.max(settings.late) * OPAQUE.powf((settings.occlusion - 1.0).min(0.0));
         Self { settings: (!plain).then_some(settings), headroom: headroom.clamp(1e-12, 1e20) }
     }
 
@@ -41,7 +43,8 @@ impl<'a> Bend<'a> {
         let (mut direct, mut rest) = (reached.direct, reached.rest);
         if settings.occlusion != 1.0 {
             direct += free * OPAQUE;
-            let kept = |band: usize| ((direct[band] + rest[band]) / free[band].max(f32::MIN_POSITIVE)).clamp(OPAQUE, 1.0);
+            let kept =
+                |band: usize| ((direct[band] + rest[band]) / free[band].max(f32::MIN_POSITIVE)).clamp(OPAQUE, 1.0);
             let gain = Energy::from_fn(|band| kept(band).powf(settings.occlusion - 1.0));
             (direct, rest) = (direct * gain, rest * gain);
         }

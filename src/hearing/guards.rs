@@ -5,11 +5,11 @@ use std::ops::Range;
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 
+use super::energy_of;
 use super::listening::{DoorEar, Stillness};
 use super::model::Model;
 use super::spot::{Company, Post, Spot};
 use super::{Ears, HearingError};
-use super::energy_of;
 
 pub struct Guard {
     pub id: u32,
@@ -47,7 +47,16 @@ impl Guards {
         let index = *self.index_of.entry(id).or_insert_with(|| {
             let (ears, stillness) = (Ears::default(), Stillness::new(position, now));
             self.unsorted |= self.all.last().is_some_and(|last| last.id > id);
-            self.all.push(Guard { id, ears, threshold: energy_of(ears.threshold), stillness, spot: Spot::default(), door: None, position, moved: true });
+            self.all.push(Guard {
+                id,
+                ears,
+                threshold: energy_of(ears.threshold),
+                stillness,
+                spot: Spot::default(),
+                door: None,
+                position,
+                moved: true,
+            });
             self.all.len() as u32 - 1
         });
         let guard = &mut self.all[index as usize];

@@ -4,8 +4,8 @@ use std::f32::consts::TAU;
 
 use glam::{DVec3, Vec3};
 
-use super::openings::is_thin;
 use super::Rules;
+use super::openings::is_thin;
 use crate::paths::Space;
 use crate::trace::far_side;
 
@@ -33,7 +33,9 @@ impl DoorEar {
     /// That of a listener within `reach` metres of a shut door, or of anything as thin with air behind it.
     pub fn find(space: Space, listener: Vec3, reach: f32) -> Option<Self> {
         let (walls, bvh) = (space.walls, &space.walls.bvh);
-        let thin = |way: Vec3, reach: f32| bvh.cast(listener, way, reach).filter(|contact| is_thin(walls.surface_of(contact.triangle)));
+        let thin = |way: Vec3, reach: f32| {
+            bvh.cast(listener, way, reach).filter(|contact| is_thin(walls.surface_of(contact.triangle)))
+        };
         let ear = |feeler: u32| {
             let way = Vec3::X.rotate_y(TAU * feeler as f32 / FEELERS as f32);
             let normal = walls.faces[thin(way, 1.1 * reach)?.triangle as usize].normal;
@@ -43,7 +45,11 @@ impl DoorEar {
             let back = far_side(walls, door - toward * bvh.clearance(), -toward, &mut 0)?;
             let behind = back + toward * BEHIND;
             let gain = THROUGH * (2.0 * (1.0 - distance / reach)).min(1.0).powi(2);
-            (bvh.is_clear(back, behind) && space.cells.locate(bvh, behind).is_some()).then_some(Self { door, behind, gain })
+            (bvh.is_clear(back, behind) && space.cells.locate(bvh, behind).is_some()).then_some(Self {
+                door,
+                behind,
+                gain,
+            })
         };
         (0..if reach > 0.0 { FEELERS } else { 0 }).filter_map(ear).max_by(|a, b| a.gain.total_cmp(&b.gain))
     }

@@ -88,7 +88,8 @@ impl Hearing {
     pub fn new(model: Arc<Model>) -> Self {
         let (passes, rules, guards, noises, background, sweep) = Default::default();
         let designer = Designer::new(model.space().level);
-        let mut hearing = Self { model: model.clone(), passes, rules, guards, noises, background, clock: 0.0, designer, sweep };
+        let mut hearing =
+            Self { model: model.clone(), passes, rules, guards, noises, background, clock: 0.0, designer, sweep };
         hearing.set_model(model);
         hearing
     }
@@ -116,7 +117,9 @@ impl Hearing {
     }
 
     fn filter_openings(&mut self) {
-        let gain = |opening: &Opening| if opening.thin { self.designer.gain_through(opening.centre, opening.normal) } else { Energy::ONE };
+        let gain = |opening: &Opening| {
+            if opening.thin { self.designer.gain_through(opening.centre, opening.normal) } else { Energy::ONE }
+        };
         self.passes = self.model.openings.iter().map(|opening| opening.passes * gain(opening)).collect();
     }
 
@@ -183,7 +186,9 @@ impl Hearing {
 
     /// Answers some queries. Those with the same noise share most of their cost.
     pub fn query(&mut self, queries: &[Query]) -> Result<Report<Reading>, HearingError> {
-        queries.iter().try_for_each(|query| self.check(&query.noise).and(self.checked(query.listener.into()).map(drop)))?;
+        queries
+            .iter()
+            .try_for_each(|query| self.check(&query.noise).and(self.checked(query.listener.into()).map(drop)))?;
         Ok(self.readings(queries))
     }
 

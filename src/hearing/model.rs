@@ -134,7 +134,8 @@ impl Model {
 
     fn build(site: Site, before: Option<&Self>) -> Self {
         let space = site.space();
-        let basis = |space: Space| (space.level.origin, space.level.air, space.walls.bvh.bounds(), space.walls.bvh.clearance());
+        let basis =
+            |space: Space| (space.level.origin, space.level.air, space.walls.bvh.bounds(), space.walls.bvh.clearance());
         let before = before.filter(|before| basis(before.space()) == basis(space));
         let mut changed = before.map(|before| differences(&before.site.level, &site.level)).unwrap_or_default();
         let zones = before.map_or(&Zones::default(), |before| &before.zones).updated(space, &changed);
@@ -142,7 +143,8 @@ impl Model {
 
         let cell_of: FxHashMap<Key, u32> = zones.grids.iter().map(|grid| grid.key).zip(0..).collect();
         let opening_of: FxHashMap<Key, u32> = openings.iter().map(|opening| opening.key).zip(0..).collect();
-        let known: FxHashSet<Key> = before.iter().flat_map(|before| &before.openings).map(|opening| opening.key).collect();
+        let known: FxHashSet<Key> =
+            before.iter().flat_map(|before| &before.openings).map(|opening| opening.key).collect();
         let added = openings.iter().filter(|opening| opening.is_portal() && !known.contains(&opening.key));
         changed.extend(added.map(|opening| opening.bounds));
         let holds = |traced: &Traced| {
@@ -153,7 +155,8 @@ impl Model {
 
         let (emitters, course) = (emitters(&zones, &openings), Course::new(space, &zones, &openings));
         let trace = |&(key, emitter, rays): &(Key, Emitter, u32)| {
-            let kept = before.and_then(|before| before.traced.get(&key)).filter(|traced| traced.rays == rays && holds(traced));
+            let kept =
+                before.and_then(|before| before.traced.get(&key)).filter(|traced| traced.rays == rays && holds(traced));
             kept.cloned().unwrap_or_else(|| match emitter {
                 Emitter::Mouth(mouth) => course.mouth(key, &openings[mouth / 2], mouth % 2, rays).into(),
                 Emitter::Block(cell, block) => course.block(key, &zones.grids[cell].blocks[block], rays).into(),
@@ -162,7 +165,8 @@ impl Model {
         let traced: Vec<Arc<Traced>> = emitters.par_iter().map(trace).collect();
         let network = Network::new(&zones, &openings, &traced, &cell_of, &opening_of);
         let traced = emitters.iter().map(|emitter| emitter.0).zip(traced).collect();
-        let clearest = 10.0 * space.level.materials.iter().map(|material| largest(material.transmission)).fold(0.0, f32::max);
+        let clearest =
+            10.0 * space.level.materials.iter().map(|material| largest(material.transmission)).fold(0.0, f32::max);
         Self { site, zones, openings, network, clearest, traced }
     }
 }
@@ -177,16 +181,25 @@ enum Emitter {
 fn emitters(zones: &Zones, openings: &[Opening]) -> Vec<(Key, Emitter, u32)> {
     let mouths = (0..2 * openings.len()).map(|mouth| {
         let Opening { key, thin, area, .. } = openings[mouth / 2];
-        (key_of(&(key, mouth as u32 % 2)), Emitter::Mouth(mouth), MOUTH_RAYS[usize::from(thin) + usize::from(openings[mouth / 2].is_portal())] * area.sqrt())
+        (
+            key_of(&(key, mouth as u32 % 2)),
+            Emitter::Mouth(mouth),
+            MOUTH_RAYS[usize::from(thin) + usize::from(openings[mouth / 2].is_portal())] * area.sqrt(),
+        )
     });
     let blocks = zones.grids.iter().enumerate().flat_map(|(cell, grid)| {
         grid.blocks.iter().enumerate().map(move |(index, block)| {
             // Not the grid's key: a change at the far end of the cell shouldn't draw these rays anew.
             let key = key_of(&bytemuck::cast_slice::<_, u32>(&block.points));
-            (key, Emitter::Block(cell, index), BLOCK_RAYS * grid.size.powi(2) * (block.zones.len() as f32 / 4.0).min(1.0))
+            (
+                key,
+                Emitter::Block(cell, index),
+                BLOCK_RAYS * grid.size.powi(2) * (block.zones.len() as f32 / 4.0).min(1.0),
+            )
         })
     });
-    let all: Vec<_> = mouths.chain(blocks).map(|(key, emitter, rays)| (key, emitter, rays.clamp(RAYS[0], RAYS[1]))).collect();
+    let all: Vec<_> =
+        mouths.chain(blocks).map(|(key, emitter, rays)| (key, emitter, rays.clamp(RAYS[0], RAYS[1]))).collect();
     let thinning = ((all.iter().map(|emitter| emitter.2).sum::<f32>() / MOST_RAYS).ceil() as u32).next_power_of_two();
     all.into_iter().map(|(key, emitter, rays)| (key, emitter, (rays as u32).div_ceil(thinning))).collect()
 }
@@ -195,7 +208,10 @@ fn emitters(zones: &Zones, openings: &[Opening]) -> Vec<(Key, Emitter, u32)> {
 fn differences(old: &Level, new: &Level) -> Vec<Bounds> {
     let mut surplus: FxHashMap<([u32; 9], Key), i32> = FxHashMap::default();
     for (level, sign) in [(old, -1), (new, 1)] {
-        let shares = level.materials.iter().map(|material| [material.absorption, material.scattering, material.transmission.bands()]);
+        let shares = level
+            .materials
+            .iter()
+            .map(|material| [material.absorption, material.scattering, material.transmission.bands()]);
         let materials: Vec<Key> = shares.map(|shares| key_of(&shares.map(|bands| bands.map(f32::to_bits)))).collect();
         for (&triangle, &material) in level.triangles.iter().zip(&level.material_of) {
             *surplus.entry((bytemuck::cast(triangle), materials[material as usize])).or_default() += sign;

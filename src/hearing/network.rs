@@ -100,7 +100,8 @@ impl Network {
         inlets.iter_mut().for_each(|inlets| inlets.sort_by(|a, b| b.potential.total_cmp(&a.potential)));
         for ([from, to], throughput) in throughputs(zones, openings, from_mouths, cell_of, opening_of) {
             let (next, mean) = (&mouths[to as usize], throughput.buckets.iter().flatten().sum::<f32>());
-            let weights: [[f32; BUCKETS]; BUCKETS] = std::array::from_fn(|j| std::array::from_fn(|i| throughput.buckets[i][j] * next.per_power[j]));
+            let weights: [[f32; BUCKETS]; BUCKETS] =
+                std::array::from_fn(|j| std::array::from_fn(|i| throughput.buckets[i][j] * next.per_power[j]));
             let colour = throughput.energy * mean.max(1e-30).recip();
             let most = (0..BUCKETS).map(|i| weights.iter().map(|row| row[i]).sum()).fold(0.0, f32::max);
             let strength = largest(colour * openings[to as usize / 2].passes) * most * next.strength;
@@ -113,7 +114,11 @@ impl Network {
     }
 }
 
-fn responses<'a>(zones: &'a Zones, traced: &'a Traced, cell_of: &'a FxHashMap<Key, u32>) -> impl Iterator<Item = (usize, &'a Response)> {
+fn responses<'a>(
+    zones: &'a Zones,
+    traced: &'a Traced,
+    cell_of: &'a FxHashMap<Key, u32>,
+) -> impl Iterator<Item = (usize, &'a Response)> {
     traced.grids.iter().flat_map(|visited| {
         let first = zones.first_zone[cell_of[&visited.grid] as usize] as usize;
         visited.responses().map(move |(zone, response)| (first + zone, response))

@@ -93,7 +93,8 @@ pub fn bucket(normal: Vec3, direction: Vec3) -> usize {
 
 impl Opening {
     fn new(points: Vec<Point>, passes: Energy, triangles: Vec<Triangle>) -> Self {
-        let outline = Vec::from_iter(points.iter().flat_map(|point| point.sides).chain(triangles.iter().flatten().copied()));
+        let outline =
+            Vec::from_iter(points.iter().flat_map(|point| point.sides).chain(triangles.iter().flatten().copied()));
         let area = points.iter().map(|point| point.area).sum::<f32>();
         let middles = || points.iter().map(|point| point.sides[0].midpoint(point.sides[1]));
         Self {
@@ -116,7 +117,8 @@ impl Opening {
 
 /// A level's openings, portals first.
 pub fn find(space: Space, zones: &Zones) -> Vec<Opening> {
-    let mut openings: Vec<_> = space.cells.portals.par_iter().flat_map_iter(|portal| of_portal(space, portal)).collect();
+    let mut openings: Vec<_> =
+        space.cells.portals.par_iter().flat_map_iter(|portal| of_portal(space, portal)).collect();
     let triangles = (0..space.level.triangles.len() as u32).into_par_iter();
     let points: Vec<_> = triangles.flat_map_iter(|triangle| wall_points(space, zones, triangle)).collect();
     // All the heavy walls between two cells are one. A door is on its own, so that it is heard from where it is.
@@ -124,7 +126,12 @@ pub fn find(space: Space, zones: &Zones) -> Vec<Opening> {
     for (mut point, passes) in points {
         let [a, b] = point.zones.map(|zone| zones.cell_of[zone as usize]);
         if zones.grids[a as usize].key > zones.grids[b as usize].key {
-            point = Point { sides: [point.sides[1], point.sides[0]], normal: -point.normal, zones: [point.zones[1], point.zones[0]], ..point };
+            point = Point {
+                sides: [point.sides[1], point.sides[0]],
+                normal: -point.normal,
+                zones: [point.zones[1], point.zones[0]],
+                ..point
+            };
         }
         let door = (passes[3] >= THIN).then(|| (passes.bands().map(f32::to_bits), point.normal.abs().max_position()));
         walls.entry((a.min(b), a.max(b), door)).or_default().push((point, passes));
@@ -141,7 +148,11 @@ pub fn find(space: Space, zones: &Zones) -> Vec<Opening> {
         let hole = wall.iter().fold(Energy::ZERO, |sum, (point, passes)| sum + *passes * point.area);
         let area = wall.iter().map(|(point, _)| point.area).sum::<f32>();
         if hole.bands().iter().any(|&band| band >= LEAST_HOLE) {
-            openings.push(Opening::new(wall.into_iter().map(|(point, _)| point).collect(), hole * area.recip(), Vec::new()));
+            openings.push(Opening::new(
+                wall.into_iter().map(|(point, _)| point).collect(),
+                hole * area.recip(),
+                Vec::new(),
+            ));
         }
     }
     openings
@@ -163,7 +174,9 @@ fn of_portal(space: Space, portal: &Portal) -> Vec<Opening> {
         if bounds.size()[axis] > WIDEST[0] {
             let mut halves = [Vec::new(), Vec::new()];
             for &triangle in &pane {
-                cut(triangle, Vec3::AXES[axis], bounds.centre()[axis], |piece, low| halves[usize::from(low)].push(piece));
+                cut(triangle, Vec3::AXES[axis], bounds.centre()[axis], |piece, low| {
+                    halves[usize::from(low)].push(piece)
+                });
             }
             waiting.extend(halves);
             continue;
@@ -200,7 +213,9 @@ fn wall_points(space: Space, zones: &Zones, triangle: u32) -> impl Iterator<Item
         let position = side + normal * 0.5 * room;
         let cell = (room > BESIDE).then(|| space.cells.locate(bvh, position))??;
         // What a heavy roof, or a wall high up, passes to the open air goes to the sky.
-        let lost = !is_thin(surface) && space.cells.cells[cell.0 as usize].outdoors && (normal.y.abs() > 0.5 || !zones.stands(cell, position));
+        let lost = !is_thin(surface)
+            && space.cells.cells[cell.0 as usize].outdoors
+            && (normal.y.abs() > 0.5 || !zones.stands(cell, position));
         zones.at(Place { position, cell: Some(cell) }).filter(|_| !lost)
     };
     (0..count).filter_map(move |index| {

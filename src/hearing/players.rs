@@ -47,7 +47,8 @@ impl Players {
     /// Sets what a player can do.
     pub fn set_listening(&mut self, listener: ListenerId, listening: Listening) -> Result<(), HearingError> {
         within("listener's number", listener.0.into(), 0.0..=LAST_LISTENER.into()).and(listening.check())?;
-        self.players.entry(listener.0).or_insert(Player { listening, stillness: None, risen: 0.0 }).listening = listening;
+        self.players.entry(listener.0).or_insert(Player { listening, stillness: None, risen: 0.0 }).listening =
+            listening;
         Ok(())
     }
 
@@ -80,15 +81,24 @@ impl Players {
     /// that updates must go on although nothing moves.
     pub fn apply(&mut self, simulation: &mut Simulation, now: f64) -> bool {
         let ears = Vec::from_iter(simulation.listeners().map(|(id, listener, _)| (id, *listener)));
-        let added = |position: DVec3, orientation: Quat, gain: f32| Listener { orientation, microphone: Some(gain.sqrt()), ..Listener::at(position) };
-        let microphone = |(&id, &(position, gain)): (&u8, &(DVec3, f32))| (ListenerId(FIRST_MICROPHONE + id), added(position, ears[0].1.orientation, energy_of(gain)));
+        let added = |position: DVec3, orientation: Quat, gain: f32| Listener {
+            orientation,
+            microphone: Some(gain.sqrt()),
+            ..Listener::at(position)
+        };
+        let microphone = |(&id, &(position, gain)): (&u8, &(DVec3, f32))| {
+            (ListenerId(FIRST_MICROPHONE + id), added(position, ears[0].1.orientation, energy_of(gain)))
+        };
         let mut wanted = Vec::from_iter(self.microphones.iter().map(microphone));
         let (space, fallen) = (simulation.acoustics().space(), ((now - self.last).max(0.0) / FALL) as f32);
         let (mut boost, mut changing) = (0.0f32, false);
         for (id, listener) in &ears {
             let Some(Player { listening, stillness, risen }) = self.players.get_mut(&id.0) else { continue };
             if let Some(ear) = DoorEar::find(space, space.level.to_local(listener.position), listening.door_reach) {
-                wanted.push((ListenerId(FIRST_DOOR_EAR + id.0), added(space.level.to_world(ear.behind), listener.orientation, ear.gain)));
+                wanted.push((
+                    ListenerId(FIRST_DOOR_EAR + id.0),
+                    added(space.level.to_world(ear.behind), listener.orientation, ear.gain),
+                ));
             }
             let stillness = stillness.get_or_insert(Stillness::new(listener.position, now));
             stillness.note(listener.position, now);
@@ -99,12 +109,21 @@ impl Players {
         }
         self.last = now;
 
-        self.added.iter().filter(|&&id| wanted.iter().all(|wanted| wanted.0 != id)).for_each(|&id| _ = simulation.remove_listener(id));
+        self.added
+            .iter()
+            .filter(|&&id| wanted.iter().all(|wanted| wanted.0 != id))
+            .for_each(|&id| _ = simulation.remove_listener(id));
         // With four players and four microphones, there is no room for an ear at a door.
-        self.added = wanted.into_iter().filter_map(|(id, ears)| simulation.place_listener(id, ears).is_ok().then_some(id)).collect();
+        self.added = wanted
+            .into_iter()
+            .filter_map(|(id, ears)| simulation.place_listener(id, ears).is_ok().then_some(id))
+            .collect();
         let quiet = self.tags.iter().filter(|(_, tag)| boost > 0.0 && self.rules.quiet_tags.contains(tag));
         let raised = Vec::from_iter(quiet.map(|(&source, _)| source));
-        self.raised.iter().filter(|source| raised.binary_search(source).is_err()).for_each(|&source| _ = simulation.lift(source, 1.0));
+        self.raised
+            .iter()
+            .filter(|source| raised.binary_search(source).is_err())
+            .for_each(|&source| _ = simulation.lift(source, 1.0));
         raised.iter().for_each(|&source| _ = simulation.lift(source, energy_of(boost)));
         self.raised = raised;
         changing && !self.tags.is_empty()

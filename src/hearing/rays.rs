@@ -42,7 +42,8 @@ pub struct Response {
 }
 
 impl Response {
-    pub const NONE: Self = Self { colour: Energy::ZERO, weights: [0.0; BUCKETS], via: Vec3::ZERO, length: f32::INFINITY };
+    pub const NONE: Self =
+        Self { colour: Energy::ZERO, weights: [0.0; BUCKETS], via: Vec3::ZERO, length: f32::INFINITY };
 
     /// Metres to a point of the zone.
     #[inline(always)]
@@ -186,7 +187,10 @@ impl<'a> Course<'a> {
         let (mut energy, mut length) = (Energy::from_fn(|_| 1.0), 0.0);
         for bounce in 0..MOST_BOUNCES {
             let contact = walls.bvh.cast(origin, direction, f32::MAX);
-            let reach = contact.map_or_else(|| way_out(walls.bvh.bounds().grown(MARGIN), origin, direction), |contact| contact.distance);
+            let reach = contact.map_or_else(
+                || way_out(walls.bvh.bounds().grown(MARGIN), origin, direction),
+                |contact| contact.distance,
+            );
             let crossing = self.portals.cast(origin, direction, reach);
             let reach = crossing.map_or(reach, |crossing| crossing.distance);
             tally.reach = tally.reach.union(Bounds::of([origin, origin + direction * reach]));
@@ -213,7 +217,11 @@ impl<'a> Course<'a> {
             (length, via) = (length + via.distance(origin), origin);
             energy *= surface.reflected;
             let random = &mut tally.random;
-            direction = if random.f32() < surface.chance { lambert(facing, random.f32(), random.f32()) } else { direction.reflect(facing) };
+            direction = if random.f32() < surface.chance {
+                lambert(facing, random.f32(), random.f32())
+            } else {
+                direction.reflect(facing)
+            };
             if energy.mean() < WEAK || bounce >= LATE && bounce.is_power_of_two() {
                 if random.bool() || energy.mean() == 0.0 {
                     return;
@@ -266,7 +274,8 @@ impl<'a> Course<'a> {
                 let sums = || block.zones.iter().filter_map(|&zone| sum_of(zone));
                 let Some((first, ..)) = sums().min_by(|a, b| a.2.total_cmp(&b.2)) else { continue };
                 let volume = |zone: u16| grid.zones[usize::from(zone)].volume;
-                let (count, whole) = (sums().map(|sum| sum.1).sum::<f32>(), block.zones.iter().map(|&zone| volume(zone)).sum::<f32>());
+                let (count, whole) =
+                    (sums().map(|sum| sum.1).sum::<f32>(), block.zones.iter().map(|&zone| volume(zone)).sum::<f32>());
                 for &zone in &block.zones {
                     // A sliver of a zone would have few of the block's measurements, however loud it is.
                     let expected = count * (volume(zone) / whole * 4.0).min(1.0);
@@ -286,7 +295,8 @@ impl<'a> Course<'a> {
             grids.push(Visited { grid: grid.key, strength, slots: slots.into(), responses: responses.into() });
         }
         let mut crossings = Vec::from_iter(tally.crossings.into_iter().map(|(mouth, sum)| {
-            let sum = Throughput { energy: sum.energy * each, buckets: sum.buckets.map(|row| row.map(|x| x * each)), ..sum };
+            let sum =
+                Throughput { energy: sum.energy * each, buckets: sum.buckets.map(|row| row.map(|x| x * each)), ..sum };
             ((self.openings[mouth as usize / 2].key, mouth % 2), sum)
         }));
         crossings.sort_unstable_by_key(|crossing| crossing.0);

@@ -47,7 +47,14 @@ pub struct Reader {
 impl Reader {
     /// Gives each of a company's posts that gets at least `share` of its faintest, and what it gets.
     #[inline(always)]
-    pub fn read(&mut self, model: &Model, spread: &Spread, (company, posts): (&Company, &[Post]), share: f32, found: &mut Vec<(u32, Reached)>) {
+    pub fn read(
+        &mut self,
+        model: &Model,
+        spread: &Spread,
+        (company, posts): (&Company, &[Post]),
+        share: f32,
+        found: &mut Vec<(u32, Reached)>,
+    ) {
         let (source, power, faintest) = (spread.source, total(spread.sound), company.faintest * share);
         let (bound, place) = spread.cells[company.cell as usize];
         let square = source.position.distance_squared(source.position.clamp(company.bounds.min, company.bounds.max));
@@ -61,13 +68,17 @@ impl Reader {
         self.sums.resize(posts.len(), Sum::default());
         self.entrances.clear();
         let inlets = &model.network.inlets[company.cell as usize];
-        let local = source.zone.and_then(|_| model.network.locals[source.block as usize].get(place as usize)).map(|local| &local.1);
+        let local = source
+            .zone
+            .and_then(|_| model.network.locals[source.block as usize].get(place as usize))
+            .map(|local| &local.1);
         if let Some(local) = local {
             self.add(posts, local, inlets.len(), |response| spread.sound * response.weights[0]);
             self.sums.iter_mut().for_each(|sum| sum.local = sum.loudest > 0.0);
         }
         let least = NEGLIGIBLE * faintest;
-        for (index, inlet) in inlets.iter().enumerate().take_while(|(_, inlet)| inlet.potential * spread.peak >= least) {
+        for (index, inlet) in inlets.iter().enumerate().take_while(|(_, inlet)| inlet.potential * spread.peak >= least)
+        {
             let amount = spread.amounts[inlet.mouth as usize];
             if amount > 0.0 && amount * inlet.visited.strength >= least {
                 let radiance = &spread.passed[inlet.mouth as usize];
@@ -78,17 +89,20 @@ impl Reader {
 
         let space = model.space();
         for (Post { spot, faintest, owner }, sum) in posts.iter().zip(&self.sums) {
-            let (lacking, square) = (faintest * share - total(sum.rest), source.position.distance_squared(spot.position));
+            let (lacking, square) =
+                (faintest * share - total(sum.rest), source.position.distance_squared(spot.position));
             if lacking * square > power {
                 continue;
             }
             let straight = square.sqrt();
-            let mut reached = Reached { direct: Energy::ZERO, rest: sum.rest, length: straight, from: source.position, mouth: None };
+            let mut reached =
+                Reached { direct: Energy::ZERO, rest: sum.rest, length: straight, from: source.position, mouth: None };
             let inlet = inlets.get(sum.inlet as usize);
             if let Some(visited) = inlet.map(|inlet| &inlet.visited).or(local).filter(|_| sum.loudest > 0.0) {
                 let response = visited.response(spot.zone.map_or(0, usize::from));
                 (reached.from, reached.mouth) = (response.via, inlet.map(|inlet| inlet.mouth));
-                reached.length = straight.max(reached.mouth.map_or(0.0, |mouth| spread.length(mouth)) + response.length_to(spot.position));
+                reached.length = straight
+                    .max(reached.mouth.map_or(0.0, |mouth| spread.length(mouth)) + response.length_to(spot.position));
             }
             let crosses = |portals: &[Bounds]| crosses_any(portals, source.position, spot.position);
             let free = || spread.sound * model.through_air(straight) * straight.max(NEAREST).powi(-2);

@@ -25,7 +25,12 @@ impl Spot {
             return Self { position, cell: zones.grids.len() as u32, block: 0, zone: None };
         };
         let cell = zones.cell_of[zone as usize];
-        Self { position, cell, block: zones.block_of[zone as usize], zone: Some((zone - zones.first_zone[cell as usize]) as u16) }
+        Self {
+            position,
+            cell,
+            block: zones.block_of[zone as usize],
+            zone: Some((zone - zones.first_zone[cell as usize]) as u16),
+        }
     }
 
     /// Whether it is in open air, or far from any floor. No portal need be between two such places.

@@ -48,7 +48,17 @@ struct State {
     reached: bool,
 }
 
-const SILENT: State = State { waiting: 0.0, passed: 0.0, loudest: 0.0, parent: NONE, length: 0.0, step: NONE, turns: 0, queued: false, reached: false };
+const SILENT: State = State {
+    waiting: 0.0,
+    passed: 0.0,
+    loudest: 0.0,
+    parent: NONE,
+    length: 0.0,
+    step: NONE,
+    turns: 0,
+    queued: false,
+    reached: false,
+};
 
 /// One sound, everywhere. It is used again for the next, and keeps nothing of the last.
 #[derive(Default)]
@@ -96,7 +106,10 @@ impl Spread {
     fn fill_from(&mut self, model: &Model, passes: &[Energy], zone: usize, faintest: f32) {
         let (network, power) = (&model.network, total(self.sound));
         // By reciprocity, a source sends into a mouth what the mouth would send to it.
-        for inlet in network.inlets[self.source.cell as usize].iter().filter(|inlet| inlet.outward * power >= NEGLIGIBLE * faintest) {
+        for inlet in network.inlets[self.source.cell as usize]
+            .iter()
+            .filter(|inlet| inlet.outward * power >= NEGLIGIBLE * faintest)
+        {
             let (to, response) = (inlet.mouth ^ 1, inlet.visited.response(zone));
             if response.length.is_infinite() {
                 continue;
@@ -121,7 +134,12 @@ impl Spread {
                     }
                     let colour = link.colour * passes[link.to as usize / 2];
                     let [a, b, c, d] = link.weights;
-                    let onward = [mixed(&radiance, a) * colour, mixed(&radiance, b) * colour, mixed(&radiance, c) * colour, mixed(&radiance, d) * colour];
+                    let onward = [
+                        mixed(&radiance, a) * colour,
+                        mixed(&radiance, b) * colour,
+                        mixed(&radiance, c) * colour,
+                        mixed(&radiance, d) * colour,
+                    ];
                     self.give(model, link.to, onward, (mouth, length + link.length), faintest);
                 }
             }
@@ -134,7 +152,9 @@ impl Spread {
                 self.settle(mouth);
                 self.amounts[mouth] = amount;
                 self.peak = self.peak.max(amount * network.mouths[mouth].opacity);
-                for &(cell, strength) in network.mouths[mouth].cells.iter().take_while(|cell| amount * cell.1 >= NEGLIGIBLE * faintest) {
+                for &(cell, strength) in
+                    network.mouths[mouth].cells.iter().take_while(|cell| amount * cell.1 >= NEGLIGIBLE * faintest)
+                {
                     self.cells[cell as usize].0 += amount * strength;
                 }
             }

@@ -39,7 +39,8 @@ impl Sweep {
     /// What one place gets of the sound that has been spread, and all that is heard of it there.
     #[inline(always)]
     fn at(&mut self, model: &Model, spot: Spot, faintest: f32, bend: Bend) -> Option<(Reached, Energy)> {
-        let posts = [Post { spot, faintest: if bend.is_everywhere() { 0.0 } else { faintest / bend.headroom }, owner: 0 }];
+        let posts =
+            [Post { spot, faintest: if bend.is_everywhere() { 0.0 } else { faintest / bend.headroom }, owner: 0 }];
         self.found.clear();
         self.reader.read(model, &self.spread, (&Company::of(model, &posts), &posts), 1.0, &mut self.found);
         let (_, reached) = self.found.pop()?;
@@ -83,7 +84,9 @@ impl Hearing {
             self.sound(&event.noise, Some((index, event.tag, &mut report)));
         }
         if !report.items.is_empty() {
-            Vec::from_iter(self.noises.values().chain(&self.background).copied()).iter().for_each(|noise| self.sound(noise, None));
+            Vec::from_iter(self.noises.values().chain(&self.background).copied())
+                .iter()
+                .for_each(|noise| self.sound(noise, None));
         }
         dispatch!(Level::new(), _ => self.mask(&mut report.items));
         report
@@ -109,33 +112,47 @@ impl Hearing {
             sweep.reader.read(model, &sweep.spread, company, share, &mut sweep.found);
         }
 
-        let mut hear = inlined(#[inline(always)] |sweep: &mut Sweep, index: u32, reached: &Reached, energy: Energy, door: Option<Vec3>| {
-            let guard = &guards.all[index as usize];
-            sweep.din[index as usize] += energy;
-            let boost = if rises { energy_of(guard.ears.listening.quiet_boost * guard.stillness.share(rules, *clock)) } else { 1.0 };
-            let Some((event, tag, report)) = event.as_mut().filter(|_| total(energy) * boost >= guard.threshold) else { return };
-            let mut heard = sweep.audibility(model, guard.spot.position, reached, &mut report.steps);
-            if let Some(door) = door {
-                let position = model.space().level.to_world(door).into();
-                report.steps.push(Step { position, passage: Passage::Door, next: heard.way });
-                heard.way = Some(report.steps.len() as u32 - 1);
-            }
-            report.items.push(Alert { guard: guard.id, event: *event, tag: *tag, heard });
-            sweep.energies.push(energy);
-            sweep.hearers.push((index, boost));
-        });
+        let mut hear = inlined(
+            #[inline(always)]
+            |sweep: &mut Sweep, index: u32, reached: &Reached, energy: Energy, door: Option<Vec3>| {
+                let guard = &guards.all[index as usize];
+                sweep.din[index as usize] += energy;
+                let boost = if rises {
+                    energy_of(guard.ears.listening.quiet_boost * guard.stillness.share(rules, *clock))
+                } else {
+                    1.0
+                };
+                let Some((event, tag, report)) = event.as_mut().filter(|_| total(energy) * boost >= guard.threshold)
+                else {
+                    return;
+                };
+                let mut heard = sweep.audibility(model, guard.spot.position, reached, &mut report.steps);
+                if let Some(door) = door {
+                    let position = model.space().level.to_world(door).into();
+                    report.steps.push(Step { position, passage: Passage::Door, next: heard.way });
+                    heard.way = Some(report.steps.len() as u32 - 1);
+                }
+                report.items.push(Alert { guard: guard.id, event: *event, tag: *tag, heard });
+                sweep.energies.push(energy);
+                sweep.hearers.push((index, boost));
+            },
+        );
         let found = std::mem::take(&mut sweep.found);
         for (index, reached) in &found {
-            let energy = bend.energy(reached, sound, || guards.all[*index as usize].spot.position.distance(source.position));
+            let energy =
+                bend.energy(reached, sound, || guards.all[*index as usize].spot.position.distance(source.position));
             hear(sweep, *index, reached, energy, None);
         }
         sweep.found = found;
         for &index in &guards.at_doors {
             let guard = &guards.all[index as usize];
-            let (Some((ear, behind)), faintest) = (guard.door.as_deref(), 0.5 * guard.threshold * deeper) else { continue };
+            let (Some((ear, behind)), faintest) = (guard.door.as_deref(), 0.5 * guard.threshold * deeper) else {
+                continue;
+            };
             let own = sweep.at(model, guard.spot, faintest, bend);
             let beyond = sweep.at(model, *behind, faintest / ear.gain, bend);
-            let (here, there) = (own.map_or(Energy::ZERO, |own| own.1), beyond.map_or(Energy::ZERO, |beyond| beyond.1 * ear.gain));
+            let (here, there) =
+                (own.map_or(Energy::ZERO, |own| own.1), beyond.map_or(Energy::ZERO, |beyond| beyond.1 * ear.gain));
             if let Some((reached, _)) = beyond.filter(|_| total(there) > total(here)) {
                 let length = reached.length + guard.spot.position.distance(ear.behind);
                 hear(sweep, index, &Reached { length, from: ear.door, ..reached }, here + there, Some(ear.door));
@@ -151,7 +168,8 @@ impl Hearing {
         let (margin, mut kept) = (energy_of(self.rules.masking_margin), 0);
         for (index, (&own, &(guard, boost))) in self.sweep.energies.iter().zip(&self.sweep.hearers).enumerate() {
             let (cover, heard) = ((self.sweep.din[guard as usize] + own * -1.0) * margin, own * boost);
-            let clear = total(Energy(std::array::from_fn(|band| if heard[band] >= cover[band] { heard[band] } else { 0.0 })));
+            let clear =
+                total(Energy(std::array::from_fn(|band| if heard[band] >= cover[band] { heard[band] } else { 0.0 })));
             if clear >= self.guards.all[guard as usize].threshold {
                 alerts[kept] = alerts[index];
                 alerts[kept].heard.level = level_of(clear);
@@ -163,7 +181,8 @@ impl Hearing {
 
     pub(super) fn readings(&mut self, queries: &[Query]) -> Report<Reading> {
         let heard = Audibility { level: SILENCE, delay: 0.0, direction: [0.0; 3], way: None };
-        let mut report = Report { items: vec![Reading { heard, bands: [SILENCE; BANDS] }; queries.len()], steps: Vec::new() };
+        let mut report =
+            Report { items: vec![Reading { heard, bands: [SILENCE; BANDS] }; queries.len()], steps: Vec::new() };
         let key = |&index: &usize| {
             let Noise { position, level, tone, source } = queries[index].noise;
             (position.map(f64::to_bits), level.to_bits(), tone.map(f32::to_bits), source)

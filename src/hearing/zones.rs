@@ -80,7 +80,8 @@ impl Grid {
         let size = (extent.x * extent.z / PER_FLOOR).sqrt().max(SMALLEST);
         let boxes = (extent / Vec3::new(size, STANDING, size)).round().as_ivec3().clamp(IVec3::ONE, MOST_BOXES);
         let counts = boxes * VOXELS;
-        let mut grid = Self { size, corner: bounds.min, per_metre: counts.as_vec3() / extent, counts, ..Self::default() };
+        let mut grid =
+            Self { size, corner: bounds.min, per_metre: counts.as_vec3() / extent, counts, ..Self::default() };
         let mut by_box: BTreeMap<[i32; 3], Vec<Found>> = BTreeMap::new();
         for (x, z) in (0..counts.x).flat_map(|x| (0..counts.z).map(move |z| (x, z))) {
             grid.survey_column(space, id, x, z, |layer, found| {
@@ -117,7 +118,8 @@ impl Grid {
                 if low.y - floor > if any { STANDING } else { TALLEST } {
                     break;
                 }
-                let points = (0..POINTS).map(|n| low + Vec3::from(spread.at(self.index(at) as u32 * POINTS + n)) * voxel);
+                let points =
+                    (0..POINTS).map(|n| low + Vec3::from(spread.at(self.index(at) as u32 * POINTS + n)) * voxel);
                 let mut open = points.filter(|&point| space.cells.open_cell(point) == Some(id));
                 if let Some(point) = open.next() {
                     let volume = voxel.element_product() * (1 + open.count()) as f32 / POINTS as f32;
@@ -253,10 +255,14 @@ impl Zones {
         self.at(place).or_else(|| {
             let own = place.cell?;
             let portals = space.cells.cells[own.0 as usize].portals.iter();
-            let others = portals.flat_map(|portal| space.cells.portals[portal.0 as usize].cells).filter(|&cell| cell != own);
+            let others =
+                portals.flat_map(|portal| space.cells.portals[portal.0 as usize].cells).filter(|&cell| cell != own);
             let ranked = |cells: &mut dyn Iterator<Item = CellId>| {
-                let zones = cells.flat_map(|cell| (self.first_zone[cell.0 as usize]..).zip(&self.grids[cell.0 as usize].zones));
-                let mut zones: Vec<_> = zones.map(|(id, zone)| (zone.anchor.distance_squared(place.position).to_bits(), id, zone.anchor)).collect();
+                let zones =
+                    cells.flat_map(|cell| (self.first_zone[cell.0 as usize]..).zip(&self.grids[cell.0 as usize].zones));
+                let mut zones: Vec<_> = zones
+                    .map(|(id, zone)| (zone.anchor.distance_squared(place.position).to_bits(), id, zone.anchor))
+                    .collect();
                 if zones.len() > LOOKS {
                     zones.select_nth_unstable_by_key(LOOKS, |&(far, id, _)| (far, id));
                     zones.truncate(LOOKS);
@@ -264,7 +270,9 @@ impl Zones {
                 zones.sort_unstable_by_key(|&(far, id, _)| (far, id));
                 zones
             };
-            let seen = |zones: &[(u32, u32, Vec3)]| zones.iter().find(|zone| space.walls.bvh.is_clear(place.position, zone.2)).copied();
+            let seen = |zones: &[(u32, u32, Vec3)]| {
+                zones.iter().find(|zone| space.walls.bvh.is_clear(place.position, zone.2)).copied()
+            };
             let near = ranked(&mut [own].into_iter());
             seen(&near).or_else(|| seen(&ranked(&mut { others }))).or(near.first().copied()).map(|zone| zone.1)
         })

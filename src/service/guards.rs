@@ -178,9 +178,13 @@ impl State {
                     return Err(format!("there may be at most {MOST_GUARDS} guards").into());
                 }
             }
-            Task::Ears(guard, ears) => self.game(owner)?.hearing.set_ears(guard, ears).map_err(|error| format!("guard {guard}: {error}"))?,
+            Task::Ears(guard, ears) => {
+                self.game(owner)?.hearing.set_ears(guard, ears).map_err(|error| format!("guard {guard}: {error}"))?
+            }
             Task::RemoveGuard(guard) => self.game(owner)?.hearing.remove_guard(guard)?,
-            Task::Noise(id, Some(noise)) => self.game(owner)?.hearing.set_noise(id, *noise).map_err(|error| format!("noise {id}: {error}"))?,
+            Task::Noise(id, Some(noise)) => {
+                self.game(owner)?.hearing.set_noise(id, *noise).map_err(|error| format!("noise {id}: {error}"))?
+            }
             Task::Noise(id, None) => self.game(owner)?.hearing.remove_noise(id)?,
             Task::PassTime(seconds) => self.game(owner)?.hearing.pass_time(seconds)?,
             Task::Rules(rules) => {

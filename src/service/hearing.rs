@@ -36,7 +36,8 @@ fn at_most(count: usize, most: usize, what: &str) -> Outcome {
 impl Engine {
     pub(super) fn change_hearing(&mut self, caller: &Caller, change: Change) -> Outcome {
         let &Caller { owner, space, .. } = caller;
-        let listening_in = |listening: Listening| Listening { door_reach: space.length_in(listening.door_reach), ..listening };
+        let listening_in =
+            |listening: Listening| Listening { door_reach: space.length_in(listening.door_reach), ..listening };
         let task = match change {
             Change::Guard { guard, position } => Task::Guard(guard, space.point_in(position)),
             Change::Ears { guard, mut ears } => {
@@ -57,7 +58,9 @@ impl Engine {
             }
             Change::Emit(mut events) => {
                 at_most(events.len(), MOST_EVENTS, "events at once")?;
-                events.iter_mut().try_for_each(|event| self.noise_in(caller, event.noise).map(|noise| event.noise = noise))?;
+                events
+                    .iter_mut()
+                    .try_for_each(|event| self.noise_in(caller, event.noise).map(|noise| event.noise = noise))?;
                 let steady = self.hearing.noises.get(&owner).into_iter().flat_map(|noises| noises.values().copied());
                 let sources = events.iter().map(|event| event.noise.source).chain(steady).flatten().map(SourceId);
                 let designer = self.simulation.designer().with_only(sources);
@@ -66,19 +69,30 @@ impl Engine {
             Change::PassTime(seconds) => Task::PassTime(seconds),
             Change::Rules(rules) => {
                 let ruler = rules.is_some().then_some(owner);
-                self.hearing.players.set_rules(rules.as_deref().unwrap_or(&self.scene.script.audience.rules).clone())?;
+                self.hearing
+                    .players
+                    .set_rules(rules.as_deref().unwrap_or(&self.scene.script.audience.rules).clone())?;
                 self.hearing.ruler = ruler;
                 Task::Rules(rules)
             }
             Change::Listening { listener, listening } => {
-                let setter = self.hearing.listeners.get_mut(usize::from(listener)).ok_or_else(|| format!("there is no listener {listener}"))?;
+                let setter = self
+                    .hearing
+                    .listeners
+                    .get_mut(usize::from(listener))
+                    .ok_or_else(|| format!("there is no listener {listener}"))?;
                 self.hearing.players.set_listening(ListenerId(listener), listening_in(listening))?;
                 *setter = Some(owner);
                 return Ok(());
             }
-            Change::Tag { source, tag } => return self.source(caller, source).map(|id| self.hearing.players.tag(id, tag)),
+            Change::Tag { source, tag } => {
+                return self.source(caller, source).map(|id| self.hearing.players.tag(id, tag));
+            }
             Change::Microphone { microphone, position, gain } => {
-                let position = self.simulation.checked(space.point_in(position)).map_err(|error| format!("microphone {microphone}: {error}"))?;
+                let position = self
+                    .simulation
+                    .checked(space.point_in(position))
+                    .map_err(|error| format!("microphone {microphone}: {error}"))?;
                 self.hearing.players.set_microphone(microphone, position, gain)?;
                 self.hearing.microphones[usize::from(microphone)] = Some(owner);
                 return Ok(());
@@ -98,16 +112,22 @@ impl Engine {
             Question::Query(mut queries) => {
                 at_most(queries.len(), MOST_QUERIES, "queries at once")?;
                 for query in &mut queries {
-                    (query.listener, query.noise) = (caller.space.point_in(query.listener).into(), self.noise_in(caller, query.noise)?);
+                    (query.listener, query.noise) =
+                        (caller.space.point_in(query.listener).into(), self.noise_in(caller, query.noise)?);
                 }
-                let designer = self.simulation.designer().with_only(queries.iter().filter_map(|query| query.noise.source).map(SourceId));
+                let designer = self
+                    .simulation
+                    .designer()
+                    .with_only(queries.iter().filter_map(|query| query.noise.source).map(SourceId));
                 Task::Query(Box::new((queries, designer, caller.space)), reply)
             }
             Question::Settle if self.simulation.is_editing() => return Err("the geometry doesn't stop changing".into()),
             Question::Settle => Task::Settle(reply),
         };
         self.tell_guards(caller, task, true)?;
-        let answered = |readings: Option<_>| readings.map_or(protocol::Answer::Done, |readings| protocol::Answer::Hearing(Answer::Readings(readings)));
+        let answered = |readings: Option<_>| {
+            readings.map_or(protocol::Answer::Done, |readings| protocol::Answer::Hearing(Answer::Readings(readings)))
+        };
         Ok(Response::later(move || answer.recv()?, move |_, readings| Ok(answered(readings))))
     }
 
@@ -131,7 +151,11 @@ impl Engine {
             Notice::SourceRemoved(source) => self.hearing.players.tag(source, None),
             Notice::Disconnected(game) => {
                 let Hearing { ruler, listeners, microphones, noises, worker, .. } = &mut self.hearing;
-                [ruler].into_iter().chain(listeners).chain(microphones).for_each(|setter| _ = setter.take_if(|setter| *setter == game));
+                [ruler]
+                    .into_iter()
+                    .chain(listeners)
+                    .chain(microphones)
+                    .for_each(|setter| _ = setter.take_if(|setter| *setter == game));
                 noises.remove(&game);
                 worker.iter_mut().for_each(|worker| worker.add(Job { game, owner: game, task: Task::Leave }));
                 self.hear_scene();
@@ -146,7 +170,8 @@ impl Engine {
 
     /// Takes from the scene whatever no game has set.
     fn hear_scene(&mut self) {
-        let (audience, Hearing { players, ruler, listeners, microphones, .. }) = (&self.scene.script.audience, &mut self.hearing);
+        let (audience, Hearing { players, ruler, listeners, microphones, .. }) =
+            (&self.scene.script.audience, &mut self.hearing);
         // A scene file's figures have been checked.
         if ruler.is_none() {
             let _ = players.set_rules(audience.rules.clone());
@@ -155,7 +180,8 @@ impl Engine {
             let _ = players.set_listening(ListenerId(listener), audience.listening);
         }
         for (id, _) in (0..).zip(&*microphones).filter(|(_, setter)| setter.is_none()) {
-            let scripted = audience.microphones.get(usize::from(id)).map(|(motion, gain)| (motion.position_at(0.0), *gain));
+            let scripted =
+                audience.microphones.get(usize::from(id)).map(|(motion, gain)| (motion.position_at(0.0), *gain));
             let _ = match scripted {
                 Some((position, gain)) => players.set_microphone(id, position, gain),
                 None => players.remove_microphone(id),
@@ -170,8 +196,15 @@ impl Engine {
     /// The scene's rules, and its machines: the looped sources that have a loudness and no tag, and stay in one place.
     fn scene_job(&self) -> Job {
         let script = &self.scene.script;
-        let steady = script.sources.iter().zip(&script.audience.meanings).map(|(source, meaning)| source.looped && source.motion.keys().len() == 1 && meaning.tag.is_none());
-        let noises = noises_of(script).into_iter().zip(steady).filter_map(|(noise, steady)| Some(Noise { source: None, ..noise.filter(|_| steady)? }));
+        let steady = script
+            .sources
+            .iter()
+            .zip(&script.audience.meanings)
+            .map(|(source, meaning)| source.looped && source.motion.keys().len() == 1 && meaning.tag.is_none());
+        let noises = noises_of(script)
+            .into_iter()
+            .zip(steady)
+            .filter_map(|(noise, steady)| Some(Noise { source: None, ..noise.filter(|_| steady)? }));
         let scene: (Rules, Vec<Noise>) = (script.audience.rules.clone(), noises.take(MOST_NOISES).collect());
         Job { game: SERVICE, owner: SERVICE, task: Task::Scene(scene.into()) }
     }
@@ -198,7 +231,10 @@ impl Engine {
     }
 
     fn follow_geometry(&mut self) {
-        let (Hearing { worker: Some(worker), site, .. }, acoustics) = (&mut self.hearing, self.simulation.acoustics()) else { return };
+        let (Hearing { worker: Some(worker), site, .. }, acoustics) = (&mut self.hearing, self.simulation.acoustics())
+        else {
+            return;
+        };
         if !site.as_ref().is_some_and(|site| site.is_of(acoustics)) {
             let another_level = site.replace(acoustics.into()).is_none();
             worker.add(Job { game: SERVICE, owner: SERVICE, task: Task::Site(acoustics.into(), another_level) });

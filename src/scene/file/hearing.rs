@@ -22,7 +22,11 @@ fn number(table: &Table, key: &str, range: RangeInclusive<f32>, unit: f64) -> Re
 
 fn tag(field: &Field) -> Result<u32> {
     let number = field.number(0.0..=u32::MAX.into())?;
-    if number.fract() == 0.0 { Ok(number as u32) } else { Err(field.error(format_args!("must be a whole number, but is {number}"))) }
+    if number.fract() == 0.0 {
+        Ok(number as u32)
+    } else {
+        Err(field.error(format_args!("must be a whole number, but is {number}")))
+    }
 }
 
 pub(super) fn meaning(source: &Table) -> Result<Meaning> {
@@ -40,7 +44,9 @@ pub(super) fn listening(table: &Table, to_world: DAffine3) -> Result<Listening> 
 fn rules(field: &Field) -> Result<Rules> {
     let (table, usual) = (field.table(&["masking_margin", "quiet_tags", "quiet_seconds"])?, Rules::default());
     let tags = |field: &Field| match field.items()? {
-        tags if tags.len() > MOST_QUIET_TAGS => Err(field.error(format_args!("may have at most {MOST_QUIET_TAGS} tags"))),
+        tags if tags.len() > MOST_QUIET_TAGS => {
+            Err(field.error(format_args!("may have at most {MOST_QUIET_TAGS} tags")))
+        }
         tags => tags.iter().map(tag).collect(),
     };
     Ok(Rules {

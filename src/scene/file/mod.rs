@@ -27,8 +27,25 @@ const VERSION: f64 = 1.0;
 /// Bytes that the parsed document and its boxes take for each byte of text, with room to spare.
 const MEMORY_PER_BYTE: usize = 100;
 const KEYS: [&str; 19] = [
-    "version", "units", "up", "duration", "air", "material", "mapping", "mesh", "box", "door", "cell", "portal",
-    "source", "listener", "design", "group", "hearing", "guard", "microphone",
+    "version",
+    "units",
+    "up",
+    "duration",
+    "air",
+    "material",
+    "mapping",
+    "mesh",
+    "box",
+    "door",
+    "cell",
+    "portal",
+    "source",
+    "listener",
+    "design",
+    "group",
+    "hearing",
+    "guard",
+    "microphone",
 ];
 
 /// What the caller says over the file's head.

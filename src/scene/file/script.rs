@@ -6,8 +6,8 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 
-use super::hearing;
 use super::fields::{Field, Result, Table};
+use super::hearing;
 use super::{design, emission};
 use crate::scene::Design;
 use crate::scene::error::{Fault, at_most, nearest};
