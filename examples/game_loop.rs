@@ -4,7 +4,7 @@
 //!     cargo run --release --example game_loop -- scenes/demo.toml --sources 64 --seconds 60 --wav heard.wav
 //!
 //! Only `play` talks to the service. `Game` stands in for a game's own world, and borrows the library's level
-//! loader and walkers so as to have somewhere to walk; a real game needs only `nextroom::client`.
+//! loader and walkers so as to have somewhere to walk; a real game needs only the `nextroom-client` crate.
 
 use std::error::Error;
 use std::path::PathBuf;

@@ -4,7 +4,7 @@ use super::DriveError;
 use crate::hearing::{Alert, Hearing, HearingError, Model, Noise, Players, Report};
 use crate::measure::Echogram;
 use crate::scene::{Scene, Script, ScriptedDoor};
-use crate::simulation::{ListenerId, PartId, Simulation};
+use crate::simulation::{ListenerId, Simulation};
 use crate::snapshot::SourceId;
 use crate::sound::Clip;
 use crate::units::{BANDS, Energy, SAMPLE_RATE, decibels};
@@ -84,8 +84,6 @@ struct Overhearing<'a> {
     /// By source.
     noises: Vec<Option<Noise>>,
     started: Vec<Option<f64>>,
-    /// By door.
-    openness: Vec<f32>,
     now: f64,
 }
 
@@ -107,18 +105,13 @@ impl<'a> Overhearing<'a> {
             hearing.set_guard(id, guard.motion.position_at(0.0))?;
             hearing.set_ears(id, guard.ears)?;
         }
-        let (started, openness) =
-            (vec![None; script.sources.len()], doors.iter().map(|door| door.openness_at(0.0)).collect());
-        Ok(Self { scene, simulation, hearing, noises: noises_of(script), started, openness, now: 0.0 })
+        let started = vec![None; script.sources.len()];
+        Ok(Self { scene, simulation, hearing, noises: noises_of(script), started, now: 0.0 })
     }
 
     fn emit(&mut self, time: f64, sources: &[usize]) -> Result<Report<Alert>, DriveError> {
         let Self { scene: Scene { script, doors, .. }, simulation, hearing, .. } = self;
-        for ((id, door), last) in (0..).zip(doors).zip(&mut self.openness) {
-            if std::mem::replace(last, door.openness_at(time)) != *last {
-                simulation.set_door(PartId(id), &door.door, *last)?;
-            }
-        }
+        simulation.swing_scripted(doors, time)?;
         simulation.finish_editing();
         hearing.follow(simulation.acoustics());
         // Only the last stretch can decide how long a guard has stood still.

@@ -6,7 +6,7 @@ use super::DriveError;
 use crate::hearing::Players;
 use crate::render::{BLOCK, Mixer, Play};
 use crate::scene::{self, Listener, Scene, Script, ScriptedDoor};
-use crate::simulation::{PartId, Simulation};
+use crate::simulation::Simulation;
 use crate::snapshot::SourceId;
 use crate::units::SAMPLE_RATE;
 
@@ -20,8 +20,7 @@ const NOTICE: f64 = 0.05;
 pub struct Performance<'a> {
     script: &'a Script,
     listener: &'a Listener,
-    /// Each with how open it last was.
-    doors: Vec<(&'a ScriptedDoor, f32)>,
+    doors: &'a [ScriptedDoor],
     plays: Peekable<std::vec::IntoIter<scene::Play>>,
     simulation: Simulation,
     players: Players,
@@ -33,7 +32,7 @@ pub struct Performance<'a> {
 impl<'a> Performance<'a> {
     /// Puts everything in its first place. The simulation is of the scene's level.
     pub fn new(scene: &'a Scene, mut simulation: Simulation, mixer: Mixer) -> Result<Self, DriveError> {
-        let (script, doors) = (&scene.script, scene.doors.iter().map(|door| (door, door.openness_at(0.0))).collect());
+        let (script, doors) = (&scene.script, &scene.doors);
         let listener = script.listener.as_ref().ok_or(DriveError::NoListener)?;
         if scene.doors.iter().any(ScriptedDoor::moves) {
             simulation.hang_doors(&scene.doors)?;
@@ -77,12 +76,7 @@ impl<'a> Performance<'a> {
     }
 
     fn place(&mut self, time: f64) -> Result<(), DriveError> {
-        for (id, (scripted, last)) in (0..).zip(&mut self.doors) {
-            let openness = scripted.openness_at(time);
-            if std::mem::replace(last, openness) != openness {
-                self.simulation.set_door(PartId(id), &scripted.door, openness)?;
-            }
-        }
+        self.simulation.swing_scripted(self.doors, time)?;
         self.simulation.set_listener(self.listener.position_at(time), self.listener.orientation_at(time))?;
         for (id, source) in (0..).zip(&self.script.sources) {
             self.simulation.set_source(SourceId(id), source.position_at(time))?;

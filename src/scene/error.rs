@@ -82,7 +82,8 @@ pub(super) fn at_most(count: usize, limit: usize, what: &'static str) -> Result<
 
 /// The known word that is nearest in spelling.
 pub(super) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> &'a str {
-    let word = word.to_lowercase();
+    // No name is this long, and comparing takes time as the square of the length.
+    let word: String = word.chars().take(100).flat_map(char::to_lowercase).collect();
     let likeness = |other: &str| strsim::jaro_winkler(&word, other);
     known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }

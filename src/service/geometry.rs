@@ -89,7 +89,6 @@ impl Loader {
 
 pub struct Hung {
     pub door: Door,
-    pub openness: f32,
     /// The connection that added it. None for the scene's own.
     owner: Option<GameId>,
 }
@@ -128,9 +127,7 @@ impl Engine {
         self.geometry = Geometry::default();
         self.simulation.hang_doors(&self.scene.doors)?;
         for (id, door) in (0..=u16::MAX).zip(&self.scene.doors) {
-            self.geometry
-                .doors
-                .insert(id, Hung { door: door.door.clone(), openness: door.openness_at(0.0), owner: None });
+            self.geometry.doors.insert(id, Hung { door: door.door.clone(), owner: None });
         }
         self.pace.wake();
         self.notify(Notice::LevelLoaded);
@@ -147,9 +144,10 @@ impl Engine {
         for (id, scripted) in (0..=u16::MAX).zip(new) {
             let stated = scripted.openness_at(0.0);
             let as_before = old.get(usize::from(id)).is_some_and(|old| old.openness_at(0.0) == stated);
-            let openness = doors.get(&id).filter(|_| as_before).map_or(stated, |hung| hung.openness);
+            let openness =
+                if as_before && doors.contains_key(&id) { self.simulation.openness(PartId(id.into())) } else { stated };
             self.simulation.set_door(PartId(id.into()), &scripted.door, openness)?;
-            doors.insert(id, Hung { door: scripted.door.clone(), openness, owner: None });
+            doors.insert(id, Hung { door: scripted.door.clone(), owner: None });
         }
         Ok(())
     }
@@ -159,12 +157,8 @@ impl Engine {
         let (no_door, no_part) = (|door| format!("there is no door {door}"), |part| format!("there is no part {part}"));
         match change {
             Change::Door { door, openness } => {
-                let hung = doors.get_mut(&door).ok_or_else(|| no_door(door))?;
-                // Games send their whole state each frame, and analysing a door again isn't free.
-                if hung.openness != openness {
-                    simulation.set_door(PartId(door.into()), &hung.door, openness)?;
-                    hung.openness = openness;
-                }
+                let hung = doors.get(&door).ok_or_else(|| no_door(door))?;
+                simulation.swing_door(PartId(door.into()), &hung.door, openness)?;
             }
             Change::RemoveDoor { door } => {
                 doors.remove(&door).ok_or_else(|| no_door(door))?;
@@ -224,7 +218,7 @@ impl Engine {
                 let door =
                     door.ok_or_else(|| format!("door {id}: no open doorway's middle is within 2 m of {position:?}"))?;
                 self.simulation.name_door(PartId(id.into()), &door);
-                self.geometry.doors.insert(id, Hung { door, openness: 1.0, owner: Some(owner) });
+                self.geometry.doors.insert(id, Hung { door, owner: Some(owner) });
                 Response::Now(Answer::Done)
             }
         })

@@ -48,8 +48,6 @@ use crate::trace::{MOST_ORDER, Tracer};
 
 /// Connections at once. Later ones are closed.
 const MOST_CONNECTIONS: usize = 16;
-/// How long an update waits for a real GPU, which the game may be holding up, before it goes on with the CPU.
-const GPU_PATIENCE: Duration = Duration::from_millis(100);
 
 /// Why the service can't run.
 #[derive(Debug, thiserror::Error)]
@@ -112,11 +110,8 @@ impl Service {
                 return Err(ServiceError::Settings(why));
             }
         }
-        let mut tracer = Tracer::on_adapter(settings.backend.unwrap_or_default(), settings.adapter.as_deref())
+        let tracer = Tracer::on_adapter(settings.backend.unwrap_or_default(), settings.adapter.as_deref())
             .map_err(|error| ServiceError::Start(format!("--backend gpu: {error}").into()))?;
-        if tracer.is_hardware() {
-            tracer.set_patience(GPU_PATIENCE);
-        }
         let (mut simulation, scene, loader) = start.prepare(scene, tracer, settings.cache.clone());
         simulation.set_effort(settings.effort()).map_err(|error| ServiceError::Settings(error.to_string()))?;
         let recorder = settings.record.as_deref().map(|path| Recorder::create(path, start, files)).transpose()?;

@@ -69,9 +69,13 @@ impl Engine {
             let mut parameters = Parameters { update: pace.updates, ..Parameters::default() };
             parameters.sources.reserve(reports.len());
             let mut paths = Vec::new();
-            for (listener, _, snapshot) in simulation.listeners().filter(|(id, ..)| id.0 < MOST_LISTENERS) {
+            for (listener, ears, snapshot) in simulation.listeners().filter(|(id, ..)| id.0 < MOST_LISTENERS) {
                 for heard in &snapshot.sources {
                     if let Some(report) = reports.get_mut(&heard.source) {
+                        paths.clear();
+                        paths.extend(
+                            heard.arrivals.iter().map(|one| Arrival { direction: ears.direction_of(one), ..*one }),
+                        );
                         report.add(listener.0, heard, &space, &mut paths, &mut parameters);
                     }
                 }
@@ -83,7 +87,7 @@ impl Engine {
 }
 
 impl Report {
-    /// `paths` is only room to work in.
+    /// `paths` are its arrivals, as seen from the camera.
     fn add(&mut self, listener: u8, heard: &Heard, space: &Mapping, paths: &mut Vec<Arrival>, out: &mut Parameters) {
         let path = |id: u32, energy: Energy, direction: Vec3, seconds: f32| Path {
             id,
@@ -92,14 +96,9 @@ impl Report {
             length: space.length_out(seconds * SOUND_SPEED),
         };
         let (mut direct, mut seconds) = (Sum::default(), 0.0);
-        paths.clear();
-        for arrival in &heard.arrivals {
-            if arrival.is_reflection() {
-                paths.push(*arrival);
-            } else {
-                direct.add(arrival.energy, arrival.direction);
-                seconds += arrival.energy.mean() * arrival.delay.0;
-            }
+        for arrival in paths.extract_if(.., |arrival| !arrival.is_reflection()) {
+            direct.add(arrival.energy, arrival.direction);
+            seconds += arrival.energy.mean() * arrival.delay.0;
         }
         let seconds = if direct.weight > 0.0 { seconds / direct.weight } else { 0.0 };
         // A cap that covers a share of the sphere has a mean direction whose length is the rest.

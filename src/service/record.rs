@@ -50,6 +50,8 @@ pub enum Entry {
     Changes(Caller, #[serde(deserialize_with = "at_most::<_, _, MOST_CHANGES>")] Vec<Change>),
     /// It comes when the loading was done.
     Load(Caller, Question),
+    /// The level's file had changed; with whether its geometry had.
+    Reload(PathBuf, bool),
     Update,
     /// Plays were started between updates.
     Admit,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::engine::{Engine, Notice, Outcome, Remote};
 use super::geometry::Loader;
+use super::record::Entry;
 use crate::protocol::{self, design::Event};
 use crate::scene::{Level, Scene};
 
@@ -73,7 +74,8 @@ impl Watching {
 
     /// Hands the engine the scene, or what is wrong with it. Says whether it could be read.
     fn read(&mut self, is_news: bool) -> bool {
-        let read = self.loader.read(&self.path).map(|mut scene| {
+        let ((read, files), path) = (crate::files::noting(|| self.loader.read(&self.path)), self.path.clone());
+        let read = read.map(|mut scene| {
             self.files = distinct(&scene.files);
             let level = Arc::new(std::mem::take(&mut scene.level));
             let old = std::mem::replace(&mut self.level, level.clone());
@@ -86,6 +88,7 @@ impl Watching {
             if watcher.strong_count() > 0 {
                 let taken = read.and_then(|(scene, design, level, is_news)| {
                     let event = Event::Reloaded { level: level.is_some() };
+                    engine.record(files, || Entry::Reload(path, level.is_some()));
                     engine.take_scene(scene, design, level).map(|()| is_news.then_some(event))
                 });
                 taken.transpose().into_iter().for_each(|outcome| engine.report_reload(outcome));
@@ -128,7 +131,12 @@ impl Engine {
     }
 
     /// The game's parts, doors and designs stay. `level` is None if only the design or the script has changed.
-    fn take_scene(&mut self, scene: Scene, design: Arc<crate::scene::Design>, level: Option<Level>) -> Outcome {
+    pub(super) fn take_scene(
+        &mut self,
+        scene: Scene,
+        design: Arc<crate::scene::Design>,
+        level: Option<Level>,
+    ) -> Outcome {
         if let Some(level) = level {
             self.simulation.replace_level(level, &scene.doors)?;
             self.rehang_doors(&scene.doors)?;

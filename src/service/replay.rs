@@ -10,10 +10,13 @@ use super::engine::{Caller, Engine, Outcome, Remote, Response};
 use super::record::{Entry, MAGIC, VERSIONS};
 use crate::files;
 use crate::output::{OutputError, WavWriter};
-use crate::protocol::{self, LONGEST_MESSAGE, Question};
+use crate::protocol::{self, LONGEST_MESSAGE, Question, playback};
 use crate::render::{self, BLOCK, Layout};
 use crate::simulation::Effort;
 use crate::trace::Tracer;
+
+/// Frames. A service notes the time four times a second, so a longer gap than this is damage.
+const LONGEST_GAP: u64 = 60 * crate::units::SAMPLE_RATE as u64;
 
 /// Why a recording can't be replayed.
 #[derive(Debug, thiserror::Error)]
@@ -88,13 +91,18 @@ impl Replay {
         let (mut block, mut frames) = (vec![0.0; BLOCK * renderer.channels()], 0);
         let cut = |why: io::Error| tracing::warn!("{}: it is played up to where {why}", path.display());
         while let Some((frame, entry)) = self.next().map_err(cut).ok().flatten() {
-            wav.check_room(frame)?;
+            if frame > frames + LONGEST_GAP {
+                cut(io::Error::other("its time jumps"));
+                break;
+            }
             while frames < frame {
                 renderer.process(&mut block);
                 wav.write(&block)?;
                 frames += BLOCK as u64;
             }
-            self.perform(&mut engine, entry);
+            if let Err(why) = files::replacing(std::mem::take(&mut self.reads), || Self::perform(&mut engine, entry)) {
+                tracing::warn!("{}: {why}", path.display());
+            }
             inbox.try_iter().for_each(|call| call(&mut engine));
             progress(self.file.stream_position().unwrap_or_default() as f64 / length);
         }
@@ -102,16 +110,16 @@ impl Replay {
         Ok(frames)
     }
 
-    fn perform(&mut self, engine: &mut Engine, entry: Entry) {
+    fn perform(engine: &mut Engine, entry: Entry) -> Outcome {
         match entry {
             Entry::Connect(game) => engine.connect(game, None),
             Entry::Disconnect(game) => engine.disconnect(game),
             Entry::Changes(caller, changes) => engine.make_changes(caller, changes),
-            Entry::Load(caller, question) => {
-                if let Err(why) = files::replacing(std::mem::take(&mut self.reads), || load(engine, &caller, question))
-                {
-                    tracing::warn!("{}: {why}", self.path.display());
-                }
+            Entry::Load(caller, question) => load(engine, &caller, question)?,
+            Entry::Reload(path, edited) => {
+                let mut scene = engine.loader.read(&path)?;
+                let level = std::mem::take(&mut scene.level);
+                engine.take_scene(scene, level.design.clone(), edited.then_some(level))?;
             }
             Entry::Update => {
                 // Then the sound doesn't depend on this machine's speed.
@@ -121,6 +129,7 @@ impl Replay {
             Entry::Admit => engine.admit(),
             Entry::Time | Entry::Start(_) | Entry::Piece(..) | Entry::Reads(_) => {}
         }
+        Ok(())
     }
 
     /// The next entry for the engine, after unpacking the files that come before it.
@@ -147,6 +156,10 @@ impl Replay {
 }
 
 fn load(engine: &mut Engine, caller: &Caller, question: Question) -> Outcome {
+    // A recording comes from elsewhere, and mustn't have a file opened for writing by naming it as shared memory.
+    if matches!(&question, Question::Playback(question) if !matches!(question, playback::Question::LoadClip { .. })) {
+        return Err("what a game's mixer sent through shared memory isn't recorded".into());
+    }
     engine.simulation.finish_editing();
     if let Response::Later(work) = engine.ask(caller, question)? {
         work()?(engine)?;

@@ -19,6 +19,7 @@ impl Simulation {
         (self.editor, self.air) = (Editor::new(&acoustics, &self.tracer), air_by_bin(&acoustics.level));
         self.designer.enter(&acoustics.level);
         self.doors.clear();
+        self.openness.clear();
         (self.acoustics, self.refresh) = (acoustics, Default::default());
     }
 
@@ -37,7 +38,18 @@ impl Simulation {
         }
         self.set_part(id, Arc::new(door.leaf(openness)), DAffine3::IDENTITY)?;
         self.name_door(id, door);
+        self.openness.insert(id, openness);
         Ok(())
+    }
+
+    /// Like [`Self::set_door`] for a door that is known, but free if it is that open already, so call it each frame.
+    pub fn swing_door(&mut self, id: PartId, door: &Door, openness: f32) -> Result<(), EditError> {
+        if self.openness(id) == openness { Ok(()) } else { self.set_door(id, door, openness) }
+    }
+
+    /// How open a door is. One that has never been set is wide open.
+    pub fn openness(&self, id: PartId) -> f32 {
+        self.openness.get(&id).copied().unwrap_or(1.0)
     }
 
     /// Tells of a door that is wide open and no part yet, so that its doorway's design and tails can follow it.
@@ -65,6 +77,12 @@ impl Simulation {
         self.set_part(PartId::LEVEL, level.into(), DAffine3::IDENTITY)
     }
 
+    /// Sets a scene's doors, which were hung if any moves, as they are at a time.
+    pub fn swing_scripted(&mut self, doors: &[ScriptedDoor], time: f64) -> Result<(), EditError> {
+        let mut moving = (0..).zip(doors).filter(|(_, door)| door.moves());
+        moving.try_for_each(|(id, door)| self.swing_door(PartId(id), &door.door, door.openness_at(time)))
+    }
+
     /// Gives a part a new pose.
     pub fn move_part(&mut self, id: PartId, pose: DAffine3) -> Result<(), EditError> {
         self.editor.pose(id, pose)
@@ -74,6 +92,7 @@ impl Simulation {
     pub fn remove_part(&mut self, id: PartId) -> Result<(), EditError> {
         self.designer.set_door(id.0, None, &self.acoustics.level);
         self.doors.remove(&id);
+        self.openness.remove(&id);
         self.editor.remove(id)
     }
 

@@ -1,9 +1,10 @@
 //! Listeners and remote microphones, and the simulation's calls that place them.
 
-use glam::{DVec3, Quat};
+use glam::{DVec3, Quat, Vec3};
 
 use super::{PlaceError, Simulation, rotation};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Arrival, Snapshot};
+use crate::units::SOUND_SPEED;
 
 /// The most listeners at once, microphones included. Each costs as much as the first.
 pub const MOST_LISTENERS: usize = 8;
@@ -35,6 +36,13 @@ impl Listener {
     /// A player's ears, unturned.
     pub fn at(position: DVec3) -> Self {
         Self { position, orientation: Quat::IDENTITY, camera: None, microphone: None }
+    }
+
+    /// Where an arrival seems to come from, in the level's axes: from the camera, if there is one.
+    pub fn direction_of(&self, arrival: &Arrival) -> Vec3 {
+        let Some(camera) = self.camera else { return arrival.direction };
+        let seen = arrival.direction * (arrival.delay.0 * SOUND_SPEED) + (self.position - camera).as_vec3();
+        seen.normalize_or(arrival.direction)
     }
 }
 

@@ -1,13 +1,13 @@
 //! Makes one snapshot of what several listeners hear, so that rendering them costs about as much as rendering one.
 
-use glam::{Quat, Vec3};
+use glam::Quat;
 
 use super::ear::Ear;
 use super::listeners::MOST_LISTENERS;
 use crate::cache::add_delayed;
 use crate::geometry::sampling::hash_all;
 use crate::snapshot::{Arrival, Heard, Reverberation, Snapshot};
-use crate::units::{Energy, SOUND_SPEED, Seconds};
+use crate::units::{Energy, Seconds};
 
 /// Players share a source by this power of its energy at each, so 3 dB louder takes nine tenths. Two copies at
 /// different delays would sound like a pipe, and a sudden swap would be heard too.
@@ -69,18 +69,14 @@ pub fn mix(ears: &[Ear], mix: &mut Snapshot) {
 impl Part<'_> {
     fn arrivals(&self) -> impl Iterator<Item = Arrival> {
         let listener = &self.ear.listener;
-        let from_camera = listener.camera.map_or(Vec3::ZERO, |camera| (listener.position - camera).as_vec3());
         // The first listener's jumps are told by the epoch. Another's paths get new names, so that they don't glide.
         let id = u32::from(self.ear.id.0);
         let tag = if id == 0 { 0 } else { u64::from(hash_all([id, self.heard.epoch]) | 1 << 31) >> 8 << 40 };
-        self.heard.arrivals.iter().map(move |arrival| {
-            let seen = arrival.direction * (arrival.delay.0 * SOUND_SPEED) + from_camera;
-            Arrival {
-                path: arrival.path ^ tag,
-                energy: arrival.energy * self.share,
-                direction: self.turn * seen.normalize_or(arrival.direction),
-                ..*arrival
-            }
+        self.heard.arrivals.iter().map(move |arrival| Arrival {
+            path: arrival.path ^ tag,
+            energy: arrival.energy * self.share,
+            direction: self.turn * listener.direction_of(arrival),
+            ..*arrival
         })
     }
 }

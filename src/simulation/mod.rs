@@ -94,6 +94,7 @@ pub struct Simulation {
     tracer: Tracer,
     editor: Editor,
     doors: std::collections::BTreeMap<PartId, crate::scene::Opening>,
+    openness: FxHashMap<PartId, f32>,
     governor: Governor,
     designer: Designer,
     /// In order of their ids. Each has all the sources, in one order.
@@ -120,6 +121,7 @@ impl Simulation {
             acoustics,
             tracer,
             doors: Default::default(),
+            openness: FxHashMap::default(),
             governor: Governor::default(),
             index_of: FxHashMap::default(),
             sources_made: 0,

@@ -1,4 +1,5 @@
 //! A generated level for the tests and the benchmark of cells.
+#![allow(dead_code, reason = "each program uses its own part")]
 
 use nextroom::scene::{Level, Material};
 

@@ -1,28 +1,68 @@
 //! The service, as a game and as a faulty game meet it.
 #![cfg(unix)]
 
+mod faults;
+mod fuzz;
+mod geometry;
+#[path = "../common/meshes.rs"]
+mod meshes;
+mod parameters;
 mod playback;
+#[path = "../common/process.rs"]
+mod process;
+mod recordings;
+mod restarts;
+#[path = "../common/rooms.rs"]
+mod rooms;
+mod settings;
+mod sound;
+mod spaces;
 
-use std::fs;
-use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use nextroom::client::{Client, ClientError, Directivity, Emission, Event, Launch, Pending, Sound, Status};
-use nextroom::protocol::{self, Reply, Request};
+use meshes::mesh_of;
+use nextroom::client::{Client, ClientError, Event, Launch, Mesh, Parameters, Pending, SourceParameters, Status};
+use nextroom::render::Layout;
+use nextroom::service::{self, Settings};
+use nextroom::trace::Backend;
+use nextroom::units::decibels;
+use rooms::{HERE, SHELL, THERE, WALL};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nextroom");
 const AHEAD: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
+/// The middle of the opening in [`WALL`].
+const DOORWAY: [f64; 3] = [6.0, 1.0, 2.5];
+
+fn two_rooms() -> Mesh {
+    mesh_of(&[&[SHELL][..], &WALL].concat())
+}
+
+fn launching(options: &[&str]) -> Launch {
+    let options = ["--output=null", "--backend=cpu"].iter().chain(options).map(Into::into).collect();
+    Launch { program: PROGRAM.into(), options, ..Launch::default() }
+}
 
 fn launch(options: &[&str]) -> Client {
-    let options = ["--output=null", "--backend=cpu"].iter().chain(options).map(Into::into).collect();
-    Client::launch(&Launch { program: PROGRAM.into(), options, ..Launch::default() }).unwrap()
+    Client::launch(&launching(options)).unwrap()
+}
+
+fn quiet() -> Settings {
+    Settings {
+        output: Some("null".into()),
+        backend: Some(Backend::Cpu),
+        layout: Some(Layout::Omni),
+        ..Settings::default()
+    }
+}
+
+fn embed() -> Client {
+    service::in_process(quiet()).unwrap()
 }
 
 /// Tries until something holds. The limit only keeps a failure from hanging.
+#[track_caller]
 fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     let tried = (0..6000).find_map(|_| {
         attempt().or_else(|| {
@@ -33,16 +73,83 @@ fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     tried.expect("it never happened")
 }
 
+#[track_caller]
 fn status_when(client: &mut Client, holds: impl Fn(&Status) -> bool) -> Status {
     eventually(|| client.status().wait().ok().filter(&holds))
 }
 
+/// Sends frames that change nothing until the service has made some more updates.
+fn step(game: &mut Client, updates: u64) -> Status {
+    let until = game.status().wait().unwrap().updates + updates;
+    eventually(|| {
+        game.act_for(None);
+        game.commit();
+        game.status().wait().ok().filter(|status| status.updates >= until)
+    })
+}
+
+/// Waits until geometry is analysed, and the sound in it has built up.
+fn settle(game: &mut Client) -> Status {
+    status_when(game, |status| !status.analysing);
+    step(game, 25)
+}
+
+/// Waits until what was committed has started, and has then sounded for some seconds.
+fn listen(game: &mut Client, seconds: f64) -> Status {
+    let until = step(game, 1).frames + (seconds * 48_000.0) as u64;
+    status_when(game, |status| status.frames >= until)
+}
+
+/// The figures of the sources that report, once they have settled.
+fn figures(game: &mut Client) -> Parameters {
+    let updates = settle(game).updates;
+    eventually(|| game.parameters().filter(|parameters| parameters.update + 1 >= updates))
+}
+
+/// Decibels at 1 kHz, with no reflections listed.
+fn level(source: &SourceParameters) -> f32 {
+    decibels(source.direct.gains[3].powi(2) + source.reverb.gains[3].powi(2))
+}
+
+#[track_caller]
+fn refusal<T: std::fmt::Debug>(answer: Pending<T>) -> String {
+    match answer.wait() {
+        Err(ClientError::Refused(why)) => why,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// Commits, and gives what the service said against it and earlier frames.
+fn complaints(game: &mut Client) -> Vec<String> {
+    game.commit();
+    game.status().wait().unwrap();
+    game.events().filter_map(|event| if let Event::Refused(why) = event { Some(why) } else { None }).collect()
+}
+
+fn samples_of(wav: &Path) -> Vec<f32> {
+    hound::WavReader::open(wav).unwrap().samples().map(Result::unwrap).collect()
+}
+
+fn signal(name: &str, process: u32) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
+}
+
+/// Its status, and what it wrote to standard error.
+fn run(command: &mut Command) -> (Option<i32>, String) {
+    let output = command.stdin(Stdio::null()).output().unwrap();
+    (output.status.code(), String::from_utf8(output.stderr).unwrap())
+}
+
+/// A service that was started by hand, and its socket.
 struct Server(Child, PathBuf);
 
 impl Server {
     fn command(socket: &Path) -> Command {
         let mut command = Command::new(PROGRAM);
-        command.args(["serve", "--output=null", "--backend=cpu", "--socket"]).arg(socket).stdin(Stdio::null());
+        command
+            .args(["serve", "--output=null", "--backend=cpu", "--layout=omni", "--socket"])
+            .arg(socket)
+            .stdin(Stdio::null());
         command
     }
 
@@ -52,181 +159,14 @@ impl Server {
         eventually(|| Client::connect(&server.1).ok());
         server
     }
+
+    fn connect(&self) -> Client {
+        Client::connect(&self.1).unwrap()
+    }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
-}
-
-#[test]
-fn a_game_hears_a_source_on_its_right_in_the_level_that_it_loaded() {
-    let folder = tempfile::tempdir().unwrap();
-    let (level, wav) = (folder.path().join("room.toml"), folder.path().join("heard.wav"));
-    fs::write(&level, "version = 1\n[[box]]\nmin = [0, 0, 0]\nmax = [12, 5, 9]\n").unwrap();
-    let mut game = launch(&["--wav", wav.to_str().unwrap()]);
-    game.load_level(&level).wait().unwrap();
-    game.load_clip(3, Sound::Samples { rate: 48_000, samples: vec![0.5] }).wait().unwrap();
-    game.set_listener([5.0, 2.0, 4.0], AHEAD);
-    game.set_source(9, [6.0, 2.0, 4.0]);
-    game.play(9, 3, 1.0, false);
-    game.commit();
-    let started = game.status().wait().unwrap();
-    assert!(started.sources == 1 && started.backend.starts_with("CPU"));
-    assert!(status_when(&mut game, |status| status.updates > started.updates + 25).segments > started.segments);
-    game.close().unwrap();
-
-    let samples: Vec<f32> = hound::WavReader::open(wav).unwrap().samples().map(Result::unwrap).collect();
-    let click = samples.iter().position(|sample| sample.abs() > 0.01).unwrap() / 2;
-    let energy = |ear: usize, from: usize, frames: usize| {
-        samples[2 * (click + from) + ear..].iter().step_by(2).take(frames).map(|s| s * s).sum::<f32>()
-    };
-    assert!(energy(1, 0, 200) > 4.0 * energy(0, 0, 200));
-    assert!(energy(0, 4800, 4800) > 1e-5, "the room has a tail");
-}
-
-#[test]
-fn a_game_turns_a_directional_source_away() {
-    let peak = |orientation: [f32; 4]| {
-        let wav = tempfile::NamedTempFile::new().unwrap();
-        let mut game = launch(&["--layout=omni", "--wav", wav.path().to_str().unwrap()]);
-        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5; 100] }).wait().unwrap();
-        game.set_listener([0.0; 3], AHEAD);
-        game.set_source(1, [0.0, 0.0, 1.0]);
-        game.set_emission(1, Emission { directivity: Directivity::cardioid(0.25), ..Emission::default() });
-        game.turn_source(1, orientation);
-        game.play(1, 0, 1.0, false);
-        game.commit();
-        let started = game.status().wait().unwrap();
-        status_when(&mut game, |status| status.updates > started.updates + 10);
-        game.close().unwrap();
-        hound::WavReader::open(wav.path()).unwrap().samples().map(Result::unwrap).fold(0.0, f32::max)
-    };
-    assert!((peak([0.0, 1.0, 0.0, 0.0]) / peak(AHEAD) - 0.5).abs() < 0.01);
-}
-
-/// The left ear's samples.
-fn left_of(wav: &Path) -> Vec<f32> {
-    hound::WavReader::open(wav).unwrap().samples().map(Result::unwrap).step_by(2).collect()
-}
-
-#[test]
-fn a_loop_at_another_rate_has_no_seam() {
-    let folder = tempfile::tempdir().unwrap();
-    let wav = folder.path().join("heard.wav");
-    let mut game = launch(&["--wav", wav.to_str().unwrap()]);
-    let samples =
-        (0..4410).map(|frame| 0.3 * (frame as f32 * std::f32::consts::TAU * 200.0 / 44_100.0).cos()).collect();
-    game.load_clip(0, Sound::Samples { rate: 44_100, samples }).wait().unwrap();
-    game.set_source(0, [0.0, 0.0, -1.0]);
-    game.play(0, 0, 1.0, true);
-    game.commit();
-    let started = status_when(&mut game, |status| status.voices == 1).updates;
-    status_when(&mut game, |status| status.updates > started + 15);
-    game.close().unwrap();
-    let left = left_of(&wav);
-    let steady = &left[left.iter().position(|sample| sample.abs() > 0.05).unwrap() + 2400..][..9600];
-    assert!(steady.windows(3).all(|three| (three[0] - 2.0 * three[1] + three[2]).abs() < 0.002));
-}
-
-#[test]
-fn a_one_shot_is_heard_through_the_scenes_door_once_that_is_open() {
-    let folder = tempfile::tempdir().unwrap();
-    let (level, wav) = (folder.path().join("rooms.toml"), folder.path().join("heard.wav"));
-    fs::write(
-        &level,
-        "version = 1\n[[box]]\nmin = [0, 0, 0]\nmax = [8, 3, 3]\n[[door]]\nmin = [4, 0, 0]\nmax = [4, 3, 3]\n",
-    )
-    .unwrap();
-    let peaks = [0.0, 1.0].map(|openness| {
-        let mut game =
-            launch(&["--wav", wav.to_str().unwrap(), "--absorption=0.5", "--scattering=0.5", level.to_str().unwrap()]);
-        game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5] }).wait().unwrap();
-        game.set_listener([2.0, 1.5, 1.5], AHEAD);
-        game.set_door(0, openness);
-        game.commit();
-        let asked = game.status().wait().unwrap().updates;
-        status_when(&mut game, |status| status.updates > asked + 20);
-        game.set_source(0, [6.0, 1.5, 1.5]);
-        game.play(0, 0, 1.0, false);
-        game.release_source(0);
-        game.commit();
-        status_when(&mut game, |status| status.sources == 0);
-        game.close().unwrap();
-        left_of(&wav).into_iter().map(f32::abs).fold(0.0, f32::max)
-    });
-    assert!(peaks[0] == 0.0 && peaks[1] > 0.005, "{peaks:?}");
-}
-
-#[test]
-fn a_bad_change_is_named_and_the_rest_of_its_frame_is_made() {
-    let mut game = launch(&[]);
-    let refusal = |answer: Pending<()>| match answer.wait() {
-        Err(ClientError::Refused(why)) => why,
-        other => panic!("{other:?}"),
-    };
-    assert!(refusal(game.load_level("gone.obj")).contains("gone.obj"));
-    assert!(refusal(game.load_clip(0, Sound::BuiltIn("kazoo".into()))).contains("kazoo"));
-    assert!(
-        refusal(game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.0; 17 << 20] })).contains("limit")
-    );
-    game.set_source(41, [f64::NAN, 0.0, 0.0]);
-    game.set_source(2, [1.0, 0.0, 0.0]);
-    game.commit();
-    assert_eq!(game.status().wait().unwrap().sources, 1);
-    assert!(matches!(game.events().next(), Some(Event::Refused(why)) if why.contains("source 41")));
-}
-
-#[test]
-fn a_faulty_client_is_told_why_and_harms_no_other() {
-    let folder = tempfile::tempdir().unwrap();
-    let server = Server::start(folder.path());
-    let (mut game, mut other) = (Client::connect(&server.1).unwrap(), Client::connect(&server.1).unwrap());
-    for (client, source) in [(&mut game, 0), (&mut other, 1)] {
-        client.set_source(source, [1.0; 3]);
-        client.commit();
-    }
-    status_when(&mut game, |status| status.sources == 2);
-    let mut silent = UnixStream::connect(&server.1).unwrap();
-    silent.write_all(&[200, 0, 0, 0, 1]).unwrap();
-    for (bytes, cause) in [
-        (vec![255; 4], "limit"),
-        (vec![1, 0, 0, 0, 99], "malformed"),
-        (protocol::encode(&Request::Pulse).unwrap(), "Hello"),
-        (protocol::encode(&Request::Hello { version: 77 }).unwrap(), "version 77"),
-    ] {
-        let (mut stream, mut answer) = (UnixStream::connect(&server.1).unwrap(), Vec::new());
-        stream.write_all(&bytes).unwrap();
-        stream.read_to_end(&mut answer).unwrap();
-        assert!(
-            matches!(protocol::decode(&answer[4..]).unwrap(), Reply::Closing(why) if why.contains(cause)),
-            "{cause}"
-        );
-    }
-    drop(other);
-    status_when(&mut game, |status| status.sources == 1);
-}
-
-#[test]
-fn the_socket_is_private_and_is_taken_over_only_when_stale() {
-    let folder = tempfile::tempdir().unwrap();
-    let refused = |socket: &Path| {
-        let output = Server::command(socket).output().unwrap();
-        assert_eq!(output.status.code(), Some(1));
-        String::from_utf8(output.stderr).unwrap()
-    };
-    let first = Server::start(folder.path());
-    assert_eq!(fs::metadata(&first.1).unwrap().permissions().mode() & 0o777, 0o600);
-    assert!(refused(&first.1).contains("another service"));
-    let mut orphan = Client::connect(&first.1).unwrap();
-    drop(first);
-    assert!(matches!(orphan.status().wait(), Err(ClientError::Lost)));
-
-    let mut second = Server::start(folder.path());
-    Command::new("sh").args(["-c", &format!("kill -TERM {}", second.0.id())]).status().unwrap();
-    assert!(second.0.wait().unwrap().success() && !second.1.exists());
-    fs::write(&second.1, "precious").unwrap();
-    assert!(refused(&second.1).contains("isn't a socket"));
-    assert_eq!(fs::read(&second.1).unwrap(), b"precious");
 }

@@ -14,6 +14,8 @@ pub struct Backlog {
     open: Vec<Change>,
     /// Whether they end a frame.
     whole: bool,
+    /// Whether part of a frame has gone ahead, so that its end is to be sent even if that is empty.
+    begun: bool,
     /// Where each place is in `open`, as far back as a later one may take its spot.
     places: FxHashMap<(Thing, &'static str), usize>,
     /// How many of `open` that has been worked out for.
@@ -88,7 +90,8 @@ impl Backlog {
         while changes.len() > MOST_CHANGES {
             self.requests.push_back(Request::Changes(changes.drain(..MOST_CHANGES).collect()).into());
         }
-        if !changes.is_empty() {
+        if !changes.is_empty() || whole && self.begun {
+            self.begun = !whole;
             self.requests.push_back(if whole { Request::Frame(changes) } else { Request::Changes(changes) }.into());
         }
     }

@@ -28,6 +28,8 @@ pub struct Journal {
 #[derive(Default)]
 struct Record {
     load: Option<Asked>,
+    /// When it was last asked to be loaded anew, or its level was.
+    asked: u64,
     aspects: Vec<Aspect>,
 }
 
@@ -70,10 +72,10 @@ impl Journal {
         match change.keep() {
             Keep::Nothing => {}
             Keep::Latest(thing, name) => {
-                let (aspects, now) = (&mut self.things.entry(thing).or_default().aspects, self.clock);
+                let (Record { aspects, asked, .. }, now) = (self.things.entry(thing).or_default(), self.clock);
                 let new = Aspect { name, first: now, last: now, space: self.space.clone(), change: change.clone() };
                 match aspects.iter_mut().find(|aspect| aspect.name == name) {
-                    Some(old) => *old = Aspect { first: old.first, ..new },
+                    Some(old) => *old = Aspect { first: if old.first > *asked { old.first } else { now }, ..new },
                     None => aspects.push(new),
                 }
             }
@@ -91,6 +93,11 @@ impl Journal {
         self.clock += 1;
         let (ticket, own) = (self.clock, self.acting_for.is_none());
         let (loads, request) = (question.loads().filter(|_| own), Arc::new(Request::Ask { ticket, question }));
+        // What is set from now on must be set again after it.
+        for (thing, record) in self.things.iter_mut().filter(|_| loads == Some(Thing::LEVEL)) {
+            record.asked = if thing.of_level { ticket } else { record.asked };
+        }
+        loads.and_then(|thing| self.things.get_mut(&thing)).into_iter().for_each(|record| record.asked = ticket);
         let asked = Asked { ticket, space: self.space.clone(), request: request.clone() };
         let tries = if own { 0 } else { MOST_TRIES };
         self.unanswered.insert(ticket, Unanswered { asked, loads, waiter: Some(waiter), tries });
@@ -134,13 +141,22 @@ impl Journal {
         let mut loads: Vec<_> = self.things.values().filter_map(|record| record.load.as_ref()).collect();
         let (loading, queries): (Vec<_>, Vec<_>) = self.unanswered.values().partition(|asked| asked.loads.is_some());
         loads.extend(loading.iter().map(|question| &question.asked));
-        loads.sort_by_key(|asked| asked.ticket);
+        // A door is hung where the parts have been moved to, so loads and changes go in their own order; but all
+        // places are judged by the level's, so that goes first.
+        let level = self.things.get(&Thing::LEVEL).and_then(|record| record.load.as_ref()).map(|asked| asked.ticket);
+        let time = |asked: &Asked| if Some(asked.ticket) == level { 0 } else { asked.ticket };
+        loads.sort_by_key(|asked| time(asked));
         let mut aspects: Vec<_> = self.things.values().flat_map(|record| &record.aspects).collect();
         aspects.sort_by_key(|aspect| aspect.first);
 
-        let mut replay = Replay::default();
-        loads.into_iter().for_each(|asked| replay.ask(asked));
-        aspects.into_iter().for_each(|aspect| replay.change(&aspect.space, aspect.change.clone()));
+        let (mut replay, mut loads) = (Replay::default(), loads.into_iter().peekable());
+        for aspect in aspects {
+            while let Some(asked) = loads.next_if(|asked| time(asked) < aspect.first) {
+                replay.ask(asked);
+            }
+            replay.change(&aspect.space, aspect.change.clone());
+        }
+        loads.for_each(|asked| replay.ask(asked));
         playing.into_iter().for_each(|change| replay.change(&self.space, change));
         queries.into_iter().for_each(|question| replay.ask(&question.asked));
         replay.change(&self.space, Change::ActFor(self.acting_for));
