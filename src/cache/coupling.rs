@@ -1,4 +1,4 @@
-//! A source's way into the cache: where its recent rays first scattered.
+//! A source's way into the cache: where its recent rays first scattered, or met a portal.
 
 use std::collections::VecDeque;
 use std::f32::consts::PI;
@@ -21,7 +21,7 @@ const FEWEST_RAYS: usize = 96;
 /// Rays whose delays fall in one time bin are delayed together. Those past this many bins go with the last.
 const CLASSES: usize = 14;
 /// All rays give the level, but only about this many, drawn by what they bring, give its course in time.
-const SHAPING_RAYS: f32 = 64.0;
+const SHAPING_RAYS: f32 = 384.0;
 /// The share of a directional source's power that all its rays carry, in case a narrow beam holds none of them.
 const SPILL: f32 = 1e-3;
 
@@ -29,10 +29,28 @@ const SPILL: f32 = 1e-3;
 #[derive(Default)]
 pub struct Coupling {
     links: VecDeque<Link>,
-    /// For each run of them, how far the source had travelled, and its length.
-    turns: VecDeque<(f64, usize)>,
-    /// The directions that they left in. It is empty for an omni source.
-    departures: VecDeque<Vec3>,
+    /// The runs that they were sent in.
+    turns: VecDeque<Turn>,
+    /// The directions that they left in, and their weights. It is empty for an omni source.
+    departures: VecDeque<(Vec3, f32)>,
+}
+
+#[derive(Clone, Copy)]
+struct Turn {
+    /// How far the source had travelled.
+    odometer: f64,
+    rays: usize,
+    /// The sum of their weights.
+    weight: f32,
+}
+
+/// What a [`Coupling`] keeps.
+#[derive(Clone, Copy)]
+pub struct Keeping {
+    /// The most rays.
+    pub room: usize,
+    /// Whether their directions too, as a directional source needs.
+    pub directions: bool,
 }
 
 /// Sound by time since emission.
@@ -69,34 +87,48 @@ impl Coupling {
         self.links.len()
     }
 
-    /// Takes the hits of rays sent when the source had travelled `odometer` metres, and keeps at most `room`.
-    /// `aimed` has those rays if the source is directional, and is always empty if it is omni.
-    pub fn add(&mut self, hits: &[Hit], aimed: &[Ray], odometer: f64, room: usize) {
-        // Swapping good rays for others would only make a still source wander.
-        if self.rays() == room && self.turns.front().is_some_and(|oldest| oldest.0 == odometer) {
-            return;
-        }
-        self.links.extend(hits.iter().map(|hit| {
-            Link::new(hit.node, Seconds::to_travel(hit.length), hit.energy, fraction(hash(hit.length.to_bits())))
-        }));
-        self.departures.extend(aimed.iter().map(|ray| ray.direction));
-        self.turns.push_back((odometer, hits.len()));
-        let stale: usize = self.turns.iter().filter(|turn| odometer - turn.0 > STALE.into()).map(|turn| turn.1).sum();
-        let mut dropped = stale.min(self.rays().saturating_sub(FEWEST_RAYS)).max(self.rays().saturating_sub(room));
-        self.links.drain(..dropped);
-        self.departures.drain(..dropped.min(self.departures.len()));
-        self.turns.retain_mut(|(_, count)| {
-            let gone = dropped.min(*count);
-            (dropped, *count) = (dropped - gone, *count - gone);
-            *count > 0
-        });
+    /// The solid angle that a ray of weight 1 stands for.
+    fn solid_angle(&self) -> f32 {
+        4.0 * PI / self.turns.iter().map(|turn| turn.weight).sum::<f32>()
     }
 
-    /// Carries on with a new cache, given the new number of each old node. Rays whose patches are gone are dropped.
+    /// Whether it has no room for more rays, and all were sent from here. Swapping them would only make it wander.
+    pub fn is_full(&self, odometer: f64, more: usize, room: usize) -> bool {
+        self.rays() + more > room && self.turns.front().is_some_and(|turn| turn.odometer == odometer)
+    }
+
+    /// Takes rays that were sent when the source had travelled `odometer` metres. `weight` gives what one counts for.
+    pub fn add(&mut self, rays: &[Ray], hits: &[Hit], weight: impl Fn(Vec3) -> f32, odometer: f64, keeping: Keeping) {
+        if hits.is_empty() || self.is_full(odometer, hits.len(), keeping.room) {
+            return;
+        }
+        let mut turn = Turn { odometer, rays: hits.len(), weight: 0.0 };
+        for (ray, hit) in rays.iter().zip(hits) {
+            let (weight, dither) = (weight(ray.direction), fraction(hash(hit.length.to_bits())));
+            turn.weight += weight;
+            self.links.push_back(Link::new(hit.node, Seconds::to_travel(hit.length), hit.energy * weight, dither));
+            self.departures.extend(keeping.directions.then_some((ray.direction, weight)));
+        }
+        self.turns.push_back(turn);
+        while let Some(&oldest) = self.turns.front().filter(|_| self.turns.len() > 1) {
+            let stale = odometer - oldest.odometer > STALE.into() && self.rays() - oldest.rays >= FEWEST_RAYS;
+            if !stale && self.rays() <= keeping.room {
+                break;
+            }
+            self.turns.pop_front();
+            self.links.drain(..oldest.rays);
+            self.departures.drain(..oldest.rays.min(self.departures.len()));
+        }
+    }
+
+    /// Carries on with a new cache, given the new number of each old node. Rays whose nodes are gone are dropped.
     pub fn renumber(&mut self, renumbering: &[u32]) {
         let kept = |link: &Link| renumbering.get(link.node as usize) != Some(&NOWHERE);
         let mut links = self.links.iter();
-        self.turns.iter_mut().for_each(|turn| turn.1 = links.by_ref().take(turn.1).filter(|link| kept(link)).count());
+        for turn in &mut self.turns {
+            let rays = links.by_ref().take(turn.rays).filter(|link| kept(link)).count();
+            (turn.weight, turn.rays) = (turn.weight * rays as f32 / turn.rays.max(1) as f32, rays);
+        }
         let mut links = self.links.iter();
         self.departures.retain(|_| links.next().is_some_and(kept));
         self.links.retain(kept);
@@ -105,7 +137,7 @@ impl Coupling {
 
     /// Adds the sound that these rays, which are echo rays, brought to a receiver.
     pub fn gather_echoes(&self, receiver: Receiver, aim: Option<Aim>, gathered: &mut Gathered) {
-        let each = 4.0 * PI / (self.rays() as f32 * receiver.area);
+        let each = self.solid_angle() / receiver.area;
         for (link, energy) in self.arrived(aim, Energy::ZERO) {
             gathered.add(link.delay, energy * each, Vec3::ZERO);
         }
@@ -118,7 +150,7 @@ impl Coupling {
             #[inline(always)]
             move |(index, link)| match &aim {
                 None => (link, link.left()),
-                Some(aim) => (link, link.left() * (aim.toward(self.departures[index]) + spill)),
+                Some(aim) => (link, link.left() * (aim.toward(self.departures[index].0) + spill)),
             },
         )
     }
@@ -135,13 +167,13 @@ impl Coupling {
     #[inline(always)]
     fn gather_with_simd(&self, field: &Field, aim: Option<Aim>) -> Gathered {
         let (mut gathered, deposits) = (Gathered::default(), &field.deposits);
-        let (mut solid_angle, mut spill) = (Energy::splat(4.0 * PI / self.rays() as f32), Energy::ZERO);
+        let (mut solid_angle, mut spill) = (Energy::splat(self.solid_angle()), Energy::ZERO);
         if let Some(aim) = &aim {
             // Few rays fall in a beam, so they are scaled to carry exactly the source's power between them.
             spill = aim.power() * SPILL;
             let mut sent = Energy::splat(f32::MIN_POSITIVE);
-            for &departure in &self.departures {
-                sent += aim.toward(departure) + spill;
+            for &(departure, weight) in &self.departures {
+                sent += (aim.toward(departure) + spill) * weight;
             }
             solid_angle = Energy::from_fn(|band| 4.0 * PI * aim.power()[band] / sent[band]);
         }
@@ -158,10 +190,10 @@ impl Coupling {
             classes[class].moment += mean * link.delay.0;
             brought.push((mean, class as u32, stop.zone));
         }
-        let shaping = SHAPING_RAYS;
+
         for class in &mut classes {
             let mean = class.energy.mean();
-            class.step = (mean / (shaping * mean / gathered.heading.w).ceil()).max(f32::MIN_POSITIVE);
+            class.step = (mean / (SHAPING_RAYS * mean / gathered.heading.w).ceil()).max(f32::MIN_POSITIVE);
             class.passed = 0.5 * class.step;
         }
         let mut shapes = [Envelope::default(); CLASSES];

@@ -1,7 +1,8 @@
 //! The response between the listener and every patch, averaged over its last few steps.
 //!
 //! A patch keeps only its total and where that comes from, in one cache line. How the total is spread over time is
-//! kept by zone, a few metres of surface that faces one way: that is smoother, and small enough to stay in cache.
+//! kept by zone, a few metres of surface that faces one way, or a ring of buckets. That is smoother, and small
+//! enough to stay in the processor's cache.
 
 use std::f32::consts::PI;
 
@@ -35,10 +36,10 @@ pub(super) struct Stop {
     pub links: u16,
     /// Taking links in turn spreads walkers more evenly than drawing them would.
     pub next_link: u16,
-    /// Buckets all share the first, which nothing reads.
+
     pub zone: u32,
     pub region: u32,
-    /// One over π times a patch's measure.
+    /// One over its measure times the projected solid angle that it takes in.
     pub to_radiance: f32,
 }
 
@@ -69,27 +70,34 @@ pub struct Field {
 impl Field {
     /// A silent field.
     pub fn new(cache: &Cache) -> Self {
-        let mut zones: FxHashMap<(u32, IVec3, usize), u32> = FxHashMap::default();
-        let size = ZONE_SIZE;
+        let mut zones: FxHashMap<(u32, IVec3, u32), u32> = FxHashMap::default();
+
         let stop = |(index, node): (usize, &super::Node)| {
-            let zone = cache.world.patches.anchors.get(index).map(|anchor| {
-                let axis = anchor.normal.abs().max_position();
-                let facing = 2 * axis + usize::from(anchor.normal[axis] < 0.0);
-                let next = zones.len() as u32 + 1;
-                *zones.entry((node.region, (anchor.position / size).floor().as_ivec3(), facing)).or_insert(next)
-            });
+            let (place, facing, etendue) = match node.gate {
+                None => {
+                    let anchor = &cache.world.patches.anchors[index];
+                    let axis = anchor.normal.abs().max_position();
+                    let facing = 2 * axis as u32 + u32::from(anchor.normal[axis] < 0.0);
+                    ((anchor.position / ZONE_SIZE).floor().as_ivec3(), facing, PI * cache.measures[index])
+                }
+                Some(gate) => {
+                    let (ring, projected) = cache.world.gates.gates[gate as usize].ring_of(index as u32);
+                    (IVec3::ZERO, ring, projected * cache.regions[node.region as usize].measure)
+                }
+            };
+            let next = zones.len() as u32;
             Stop {
                 first_link: node.links.start,
                 links: node.links.len().min(u16::MAX.into()) as u16,
-                zone: zone.unwrap_or(0),
+                zone: *zones.entry((node.region, place, facing)).or_insert(next),
                 region: node.region,
-                to_radiance: cache.measures.get(index).map_or(0.0, |measure| (PI * measure).recip()),
+                to_radiance: if node.links.is_empty() { 0.0 } else { etendue.recip() },
                 ..Stop::default()
             }
         };
         let stops = cache.nodes.iter().enumerate().map(stop).collect();
         let tallies = cache.regions.iter().map(|region| Tally { flux: 0.0, per_measure: region.measure.recip() });
-        let zones = vec![Envelope::default(); zones.len() + 1];
+        let zones = vec![Envelope::default(); zones.len()];
         let deposits = Deposits { stops, zones, tallies: tallies.collect(), total: 0.0 };
         Self { deposits, weight: 1.0, walk: Walk::default() }
     }

@@ -3,7 +3,7 @@
 //! A node is a place where a ray forgets its past: an angular bucket of a portal (Foale and Vamplew), or a
 //! patch of surface where it scatters. A node's response is its links, each a traced ray: the node that it
 //! ended in, its delay, and what is left of it by band. Each update, the [`Field`] composes the links outward
-//! from the listener. A source then needs only its [`Coupling`] to the patches round it.
+//! from the listener. A source then needs only its [`Coupling`] to the nodes round it.
 
 mod boxes;
 mod build;
@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use coupling::{Coupling, Gathered};
+pub use coupling::{Coupling, Gathered, Keeping};
 pub use envelope::{add_delayed, add_retimed, onset};
 pub use field::Field;
 pub use refresh::Refresh;

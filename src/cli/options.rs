@@ -7,7 +7,7 @@ use clap::Args;
 use glam::DVec3;
 use nextroom::render::{Hrtf, Layout, Settings};
 use nextroom::scene::{Level, LoadOptions, Material, Scene, Up};
-use nextroom::simulation::Simulation;
+use nextroom::simulation::{Effort, Simulation};
 use nextroom::trace::{Backend, MOST_ORDER, Tracer};
 use nextroom::units::BANDS;
 
@@ -63,11 +63,19 @@ pub struct Tracing {
     /// The highest order of reflection that image sources deliver. Rays take the rest
     #[arg(long, value_name = "N", default_value_t = MOST_ORDER as u32, value_parser = clap::value_parser!(u32).range(0..=MOST_ORDER as i64))]
     image_order: u32,
+    /// The share of the usual work that each update does, from 0.05 to 1
+    #[arg(long, value_name = "SHARE", default_value_t = Effort::default().share)]
+    effort: f32,
+    /// The milliseconds that a GPU may be busy in each update
+    #[arg(long, value_name = "MS", default_value_t = Effort::default().gpu_ms)]
+    gpu_ms: f32,
 }
 
 impl Tracing {
     /// Makes a level ready, and says what with.
     pub fn simulation(&self, level: Level) -> Outcome<Simulation> {
+        let effort = Effort { share: self.effort, gpu_ms: self.gpu_ms };
+        effort.check()?;
         let mut tracer = Tracer::new(self.backend).map_err(|error| format!("--backend gpu: {error}"))?;
         tracing::info!("back end: {tracer}");
         let start = Instant::now();
@@ -76,6 +84,7 @@ impl Tracing {
         tracing::info!("ready in {:.1} s; cells: {cells}, portals: {portals}", start.elapsed().as_secs_f32());
         let mut simulation = Simulation::new(acoustics, tracer);
         simulation.set_image_order(self.image_order);
+        simulation.set_effort(effort)?;
         simulation.stray_designs().iter().for_each(|stray| tracing::warn!("{stray}"));
         Ok(simulation)
     }

@@ -1,9 +1,19 @@
 //! How much work an update does, and how sources share it.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::Simulation;
 use crate::trace::Tracer;
+
+/// The energy at the listener, 45 dB below that at 1 m, under which a source's claim to rays falls away.
+const AUDIBLE: f32 = 3e-5;
+/// The share of a GPU's rays that it starts with, and keeps to if it can't be timed.
+const FIRST_SHARE: f32 = 0.25;
+/// The least that it is cut to.
+const LEAST_SHARE: f32 = 1.0 / 128.0;
+/// The factor on that share after each update that leaves a fifth of the GPU's time unspent.
+const RECOVERY: f32 = 1.05;
 
 /// The work of one update, for each listener. It hardly depends on the number of sources: they share it, the louder getting more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,17 +49,21 @@ impl Budget {
         taps: 512,
     };
     /// For a real GPU: more of what it does, and the same of what the CPU does.
-    pub const GPU: Self = Self { listener_rays: 4096, source_rays: 8192, cache_rays: 4096, images: 4096, ..Self::CPU };
-}
+    pub const GPU: Self =
+        Self { listener_rays: 2048, source_rays: 32_768, cache_rays: 1024, images: 8192, ..Self::CPU };
 
-impl Budget {
-    /// With a share of the tracer's work, and another of the rest.
+    /// The energy below which a source gets few rays. It rises as they get scarce, so the quietest go without first.
+    pub(super) fn audible(&self) -> f32 {
+        AUDIBLE * (Self::CPU.source_rays as f32 / self.source_rays.max(1) as f32).max(1.0).powi(2)
+    }
+
+    /// With a share of the tracer's work, and another of the rest. What all sources depend on is cut least.
     fn scaled(&self, traced: f32, rest: f32) -> Self {
         let part = |whole: usize, share: f32| (whole as f32 * share).ceil() as usize;
         Self {
-            listener_rays: part(self.listener_rays, traced),
+            listener_rays: part(self.listener_rays, traced.sqrt()),
             source_rays: part(self.source_rays, traced),
-            cache_rays: part(self.cache_rays, traced * traced),
+            cache_rays: part(self.cache_rays, traced),
             images: part(self.images, traced),
             direct_rays: part(self.direct_rays, rest),
             hops: part(self.hops, rest),
@@ -99,17 +113,48 @@ impl Effort {
 }
 
 /// Decides each update's budget.
-#[derive(Default)]
 pub struct Governor {
     effort: Effort,
     /// In place of the back end's own.
     whole: Option<Budget>,
+    /// The share of its rays that the GPU has time for.
+    affordable: f32,
+    /// The GPU's time up to the last update.
+    spent: Duration,
+}
+
+impl Default for Governor {
+    fn default() -> Self {
+        Self { effort: Effort::default(), whole: None, affordable: FIRST_SHARE, spent: Duration::ZERO }
+    }
 }
 
 impl Governor {
     pub fn budget(&self, tracer: &Tracer) -> Budget {
-        let whole = self.whole.unwrap_or(if tracer.is_hardware() { Budget::GPU } else { Budget::CPU });
-        whole.scaled(self.effort.share, self.effort.share)
+        let (own, affordable) = if tracer.is_hardware() { (Budget::GPU, self.affordable) } else { (Budget::CPU, 1.0) };
+        self.whole.unwrap_or(own).scaled(self.effort.share.min(affordable), self.effort.share)
+    }
+
+    /// Takes note of the GPU's time in an update, if that was a `usual` one.
+    pub fn follow(&mut self, tracer: &Tracer, usual: bool) {
+        let Some(spent) = tracer.total_gpu_time() else { return };
+        let took = spent.saturating_sub(std::mem::replace(&mut self.spent, spent));
+        if usual && tracer.is_hardware() {
+            self.adapt(took.as_secs_f32() * 1e3);
+        }
+    }
+
+    /// Cuts at once and recovers slowly, as the GPU is also drawing the game.
+    fn adapt(&mut self, took_ms: f32) {
+        let (load, share) = (took_ms / self.effort.gpu_ms, self.affordable.min(self.effort.share));
+        let factor = if load > 1.0 {
+            0.9 / load
+        } else if load < 0.8 {
+            RECOVERY
+        } else {
+            1.0
+        };
+        self.affordable = (share * factor).clamp(LEAST_SHARE, 1.0);
     }
 }
 
@@ -149,5 +194,25 @@ impl Savings {
         let spent = (self.0 as usize).min(most);
         self.0 = (self.0 - spent as f32).min(least as f32);
         spent
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rays_are_cut_to_the_time_that_a_gpu_is_given_and_come_back() {
+        let mut governor = Governor::default();
+        // Milliseconds for all the rays, on a GPU that is slow, then busier still, then quick.
+        for (whole, least) in [(6.0, 0.11), (30.0, 0.02), (0.5, 1.0)] {
+            let took = |governor: &Governor| 0.1 + whole * governor.affordable;
+            (0..3).for_each(|_| governor.adapt(took(&governor)));
+            for _ in 0..100 {
+                assert!(took(&governor) <= 1.0, "{whole}: {}", took(&governor));
+                governor.adapt(took(&governor));
+            }
+            assert!(governor.affordable >= least, "{whole}: {}", governor.affordable);
+        }
     }
 }

@@ -17,7 +17,7 @@ const TO_THE_SKY: f32 = 20.0;
 pub struct Census {
     /// By cell: the rays that ended on its surfaces.
     pub by_cell: Vec<u32>,
-    /// By portal: the cache's rays that ended on it, and the first casts of all others that passed through it.
+    /// By portal: the rays that ended on it, and those of the kinds that don't whose first cast passed through it.
     pub by_portal: Vec<u32>,
     /// Some of the rays, evenly taken from all.
     pub sample: Vec<DrawnRay>,
@@ -37,13 +37,16 @@ impl Simulation {
     /// the time that tracing them did.
     pub fn census(&self, drawn: usize) -> Census {
         let (acoustics, cache) = (&self.acoustics, &self.acoustics.cache);
-        let traced = || self.ears.iter().flat_map(|ear| ear.rays.rays.iter().zip(&ear.rays.hits));
+        let traced = || {
+            let batches = self.ears.iter().flat_map(|ear| [&ear.own, &ear.rays]);
+            batches.flat_map(|batch| batch.rays.iter().zip(&batch.hits))
+        };
         let mut by_cell = vec![0; acoustics.cells.cells.len()];
         let mut by_portal = vec![0; acoustics.cells.portals.len()];
         // While a change is being analysed, the cache's numbers may be those of older cells.
         let count = |counts: &mut [u32], at: u32| counts.get_mut(at as usize).into_iter().for_each(|count| *count += 1);
         for (ray, hit) in traced() {
-            if ray.kind != RayKind::Link as u32 {
+            if ray.kind == RayKind::Listener as u32 || ray.kind == RayKind::Echo as u32 {
                 portals_crossed(&acoustics.world, ray, |portal| count(&mut by_portal, portal));
             }
             if ray.kind != RayKind::Echo as u32 && hit.node != NOWHERE {

@@ -3,18 +3,21 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
+use super::beam::Beam;
 use super::body::Body;
 use super::doorways::Doorways;
 use super::listeners::{Listener, ListenerId};
-use super::source::{Late, Shared, Source, radiate};
+use super::shared::Shared;
+use super::source::{Late, Source};
 use super::{Acoustics, Budget, Stage, Statistics};
 use crate::cache::{Field, Refresh};
 use crate::design::Layer;
 use crate::paths::Router;
 use crate::snapshot::{Envelope, Heard, Reverberation, Snapshot, SourceId};
-use crate::trace::{Batch, RayKind, Receiver, Tracer};
+use crate::trace::{Batch, Ray, RayKind, Receiver, Tracer};
 
 /// Updates after the listener stops until the field is left as it is.
 const SETTLING_UPDATES: u32 = 120;
@@ -52,6 +55,8 @@ pub struct Ear {
     pub sources: Vec<Source>,
     pub router: Router,
     pub field: Field,
+    /// Its own rays and the cache's, and the sources'.
+    pub own: Batch,
     pub rays: Batch,
     pub images: Batch,
     /// As physics has it.
@@ -72,6 +77,7 @@ impl Ear {
             sources: Vec::new(),
             router: Router::with(acoustics.edges.clone(), acoustics.graph.clone()),
             field: Field::new(&acoustics.cache),
+            own: Batch::default(),
             rays: Batch::default(),
             images: Batch::default(),
             snapshot: Snapshot::default(),
@@ -113,75 +119,104 @@ impl Ear {
             && self.sources.iter().all(Source::is_settled)
     }
 
-    pub fn update(&mut self, means: Means, scope: Scope) {
-        let Means { acoustics, tracer, budget, refresh, air, statistics } = means;
-        let Self { body: listener, router, field, rays, images, .. } = self;
-        let (clock, space) = (&mut Instant::now(), acoustics.space());
-        let whole = scope == Scope::All || listener.will_jump();
-        listener.moved = 0.0;
-        if whole {
-            listener.step(space);
-        }
-        if listener.moved > 0.0 {
-            router.listen(space, listener.place);
-            rays.listener = Receiver::new(&space.walls.bvh, listener.place.position);
-            self.updates_while_still = 0;
-        }
+    pub fn update(&mut self, mut means: Means, scope: Scope) {
+        let whole = scope == Scope::All || self.body.will_jump();
+        let from_listener = self.listen(&mut means, whole);
+        let Means { acoustics, tracer, budget, air, statistics, .. } = means;
+        let Self { body: listener, router, field, own, rays, images, .. } = self;
+        let (space, count) = (acoustics.space(), self.sources.len());
         let rate = budget.direct_rays as f32 / self.sources.iter().map(Source::claim).sum::<f32>();
-        let count = self.sources.len();
         let mut sources: Vec<_> = self.sources.iter_mut().zip(&mut self.snapshot.sources).collect();
         sources.retain(|(source, _)| whole || source.body.will_jump());
-        (sources.par_iter_mut().with_min_len(CHUNK))
-            .for_each(|(source, heard)| source.step(space, listener, router, rate, heard));
-        let shared = Shared::new(budget, listener, count, sources.iter().map(|(source, _)| &**source));
-        statistics.finish(Stage::Paths, clock);
 
-        let settling = whole && self.updates_while_still < SETTLING_UPDATES;
-        let from_listener = if settling { budget.listener_rays } else { 0 };
-        rays.rays.clear();
-        radiate(listener.place.position, RayKind::Listener, self.rays_sent, from_listener, &mut rays.rays);
-        self.rays_sent = self.rays_sent.wrapping_add(from_listener as u32);
-        self.updates_while_still += u32::from(settling);
-        sources.iter_mut().for_each(|(source, _)| source.send_rays(&shared, &mut rays.rays));
-        let first_link = rays.rays.len();
-        // A cache that another simulation shares is left alone.
-        let mut renewing = refresh.filter(|_| settling).zip(Arc::get_mut(&mut acoustics.cache));
-        if let Some((refresh, cache)) = &mut renewing {
-            refresh.send(cache, field, budget.cache_rays, &mut rays.rays);
-        }
-        tracer.trace(&acoustics.world, rays);
-        statistics.finish(Stage::Rays, clock);
-
-        if let Some((refresh, cache)) = renewing {
-            refresh.receive(cache, &rays.hits[first_link..]);
-        }
-        // The walk takes one thread, so the others see to the sources meanwhile.
+        // The walk takes one thread, so the others, and the GPU, see to the sources meanwhile.
         let compose = || {
             let start = Instant::now();
-            if settling {
-                field.compose(&acoustics.cache, &rays.rays[..from_listener], &rays.hits, listener.moved, budget.hops);
+            if from_listener > 0 {
+                field.compose(&acoustics.cache, &own.rays[..from_listener], &own.hits, listener.moved, budget.hops);
             }
             start.elapsed()
         };
-        let reflect = || {
-            let (clock, space) = (&mut Instant::now(), acoustics.space());
+        let follow = || {
+            let clock = &mut Instant::now();
+            if listener.moved > 0.0 {
+                router.listen(space, listener.place);
+                rays.listener = Receiver::new(&space.walls.bvh, listener.place.position);
+            }
+            (sources.par_iter_mut().with_min_len(CHUNK))
+                .for_each(|(source, heard)| source.step(space, listener, router, rate, budget, heard));
+            let claims = sources.iter().map(|(source, _)| (source.claims, source.is_new()));
+            let shared = Shared::new(budget, listener, count, claims);
+            statistics.finish(Stage::Paths, clock);
+
+            send_rays(sources.iter_mut().map(|(source, _)| &mut **source), &shared, &mut rays.rays);
+            tracer.trace(&acoustics.world, rays);
+            statistics.finish(Stage::Rays, clock);
+
             (sources.par_iter_mut().with_min_len(CHUNK))
                 .for_each(|(source, _)| source.receive_rays(&shared, space, rays));
             statistics.finish(Stage::Reduce, clock);
+
             images.images.clear();
             images.listener = rays.listener;
             sources.iter_mut().for_each(|(source, _)| source.send_images(&shared, images));
             tracer.trace(&acoustics.world, images);
+            statistics.count(own);
+            statistics.count(rays);
+            statistics.count(images);
             statistics.finish(Stage::Images, clock);
+            shared
         };
-        let (composing, ()) = rayon::join(compose, reflect);
+        let (composing, shared) = rayon::join(compose, follow);
         statistics.times[Stage::Compose as usize] += composing;
 
-        *clock = Instant::now();
-        let late = Late { acoustics, field, changed: settling, air };
+        let (clock, late) = (&mut Instant::now(), Late { acoustics, field, changed: from_listener > 0, air });
         (sources.par_iter_mut().with_min_len(CHUNK))
             .for_each(|(source, heard)| source.finish(&shared, &late, images, heard));
         statistics.finish(Stage::Gather, clock);
-        statistics.count(rays, images);
     }
+
+    /// If the update is `whole`, moves the listener and traces its rays and the cache's. Says how many were its own.
+    fn listen(&mut self, means: &mut Means, whole: bool) -> usize {
+        let Means { acoustics, tracer, budget, refresh, statistics, .. } = means;
+        let (body, own, clock) = (&mut self.body, &mut self.own, &mut Instant::now());
+        body.moved = 0.0;
+        if whole {
+            body.step(acoustics.space());
+        }
+        if body.moved > 0.0 {
+            self.updates_while_still = 0;
+        }
+        let settling = whole && self.updates_while_still < SETTLING_UPDATES;
+        self.updates_while_still += u32::from(settling);
+        let count = if settling { budget.listener_rays } else { 0 };
+        own.rays.resize(count, Ray::zeroed());
+        Beam::default().radiate(body.place.position, RayKind::Listener, &mut self.rays_sent, &mut own.rays);
+        // A cache that another simulation shares is left alone.
+        let mut renewing = refresh.take().filter(|_| settling).zip(Arc::get_mut(&mut acoustics.cache));
+        if let Some((refresh, cache)) = &mut renewing {
+            refresh.send(cache, &self.field, budget.cache_rays, &mut own.rays);
+        }
+        tracer.trace(&acoustics.world, own);
+        if let Some((refresh, cache)) = renewing {
+            refresh.receive(cache, &own.hits[count..]);
+        }
+        statistics.finish(Stage::Rays, clock);
+        count
+    }
+}
+
+/// Replaces `rays` with those of the sources whose turn it is.
+fn send_rays<'a>(sources: impl Iterator<Item = &'a mut Source>, shared: &Shared, rays: &mut Vec<Ray>) {
+    let (mut booked, mut total) = (Vec::new(), 0);
+    for source in sources {
+        let count = source.book_rays(shared, total);
+        total += count;
+        booked.extend((count > 0).then_some((source, count)));
+    }
+    rays.resize(total, Ray::zeroed());
+    let mut rest = &mut rays[..];
+    let turns: Vec<_> =
+        booked.into_iter().filter_map(|(source, count)| Some((source, rest.split_off_mut(..count)?))).collect();
+    turns.into_par_iter().with_min_len(CHUNK).for_each(|(source, rays)| source.send_rays(rays));
 }

@@ -1,6 +1,7 @@
 //! One update: from where everything is to how each source sounds.
 
 mod acoustics;
+mod beam;
 mod body;
 mod budget;
 mod census;
@@ -13,6 +14,7 @@ mod geometry;
 mod listeners;
 mod mix;
 mod parts;
+mod shared;
 mod source;
 mod statistics;
 
@@ -263,6 +265,7 @@ impl Simulation {
             let cells = ear.sources.iter().map(|source| source.body.place.cell);
             ear.doorways.update((acoustics, &self.doors), ear.body.place, cells, &mut ear.snapshot);
         }
+        self.governor.follow(&self.tracer, scope == Scope::All && self.statistics.rays > 0);
         self.design();
         if mix::is_plain(&self.ears) {
             self.mix = None;

@@ -5,74 +5,35 @@ use std::ops::Range;
 use glam::Vec3;
 
 use super::Acoustics;
+use super::beam::Beam;
 use super::body::Body;
 use super::budget::{Budget, Savings};
 use super::emitter::Emitter;
-use crate::cache::{Coupling, Field, Gathered, add_delayed, onset};
+use super::shared::{Claims, Shared};
+use crate::cache::{Coupling, Field, Gathered, Keeping, add_delayed, onset};
 use crate::geometry::Bounds;
-use crate::geometry::sampling::{Spread, any_direction};
+
 use crate::paths::{DirectMemory, Reflections, Router, Space, outside_radius};
 use crate::snapshot::{Envelope, Heard, Reverberation};
 use crate::trace::{Batch, Ray, RayKind, Receiver};
-use crate::units::{Energy, Seconds};
+use crate::units::{Energy, SOUND_SPEED, Seconds};
 
 /// The fewest rays worth a turn, and the most in one.
 const TURN: Range<usize> = 32..512;
 /// After this many rays with nothing moving, a source has found what it will. In a crowd it can keep fewer.
 const ENOUGH_RAYS: usize = 16_384;
-/// The rays that all sources keep between them: 16 MB.
-const KEPT_RAYS: usize = 1 << 19;
 /// Metres that source and listener move between them before the images are due to be validated again.
 const IMAGES_STALE: f64 = 0.1;
 /// Metres from a change of geometry within which a source's rays are stale at once.
 const NEARBY: f32 = 15.0;
-/// A source that is silent, or 60 dB down, still gets the share of one that is this loud.
-const FAINT: f32 = 1e-6;
-
-/// What all sources share in an update.
-pub struct Shared<'a> {
-    pub budget: &'a Budget,
-    pub listener: &'a Body,
-    /// The sum of all sources' priorities.
-    pub priorities: f32,
-    /// The most rays that a coupling holds.
-    pub room: usize,
-    /// Sources whose reverberation is gathered.
-    pub gathers: usize,
-    /// Rays for each source that has none, which don't wait their turn.
-    pub first_rays: usize,
-    pub taps: usize,
-}
-
-impl<'a> Shared<'a> {
-    /// For those in this update, of `count` sources in all.
-    pub fn new<'s>(
-        budget: &'a Budget,
-        listener: &'a Body,
-        count: usize,
-        sources: impl Iterator<Item = &'s Source> + Clone,
-    ) -> Self {
-        let (count, new) = (count.max(1), sources.clone().filter(|source| source.wrong).count().max(1));
-        Self {
-            budget,
-            listener,
-            priorities: sources.map(|source| source.priority).sum(),
-            room: (KEPT_RAYS / count).clamp(256, 4096),
-            // A few sources get a turn in every update, 64 in every third, and a thousand in every tenth.
-            gathers: ((3.0 * (count as f32).sqrt()) as usize).min(budget.gathers),
-            first_rays: (2 * budget.source_rays / new).clamp(16, 512),
-            taps: (budget.taps / count).clamp(2, 12),
-        }
-    }
-}
+/// The share of a source's rays that are echo rays, which cost three times as much as the others.
+const ECHOES: f32 = 0.4;
 
 #[derive(Default)]
 pub struct Source {
     pub body: Body,
     pub emitter: Emitter,
-    /// Its claim on the budgets: the eighth root of its loudness. Far sources need nearly as many rays as near ones,
-    /// since only the few that find a doorway count.
-    priority: f32,
+    pub claims: Claims,
     /// The game's factor on its loudness, for that.
     pub weight: f32,
     /// The design's factor likewise.
@@ -83,7 +44,11 @@ pub struct Source {
     coupling: Coupling,
     echoes: Coupling,
     pub reflections: Reflections,
-    rays_sent: u32,
+    /// Metres along its loudest direct path.
+    path: f32,
+    beam: Beam,
+    /// Of each of its two kinds.
+    rays_sent: [u32; 2],
     rays_while_still: usize,
     enough_rays: usize,
     /// The sum of its odometer and the listener's when its images were last validated.
@@ -95,18 +60,10 @@ pub struct Source {
     for_rays: Savings,
     for_images: Savings,
     for_gathering: Savings,
-    /// Its jobs in the batch.
+    /// Its jobs in the batch, and how many of those rays come before its echo rays.
     rays: Range<usize>,
+    scattering: usize,
     images: Range<usize>,
-}
-
-/// Adds rays in all directions, going on from the `sent` before them.
-pub fn radiate(origin: Vec3, kind: RayKind, sent: u32, count: usize, rays: &mut Vec<Ray>) {
-    let spread = Spread::new(kind as u32);
-    rays.extend((0..count as u32).map(|index| {
-        let [u, v, draw] = spread.at(sent.wrapping_add(index));
-        Ray { origin, kind: kind as u32, direction: any_direction(u, v), draw }
-    }));
 }
 
 impl Source {
@@ -148,7 +105,15 @@ impl Source {
     }
 
     /// Follows its own motion and the listener's, and finds its direct sound with `rate` rays for each unit of its claim.
-    pub fn step(&mut self, space: Space, listener: &Body, router: &Router, rate: f32, heard: &mut Heard) {
+    pub fn step(
+        &mut self,
+        space: Space,
+        listener: &Body,
+        router: &Router,
+        rate: f32,
+        budget: &Budget,
+        heard: &mut Heard,
+    ) {
         self.body.step(space);
         if self.body.jumped() {
             self.coupling = Coupling::default();
@@ -169,7 +134,10 @@ impl Source {
         self.emitter.shape(&mut heard.arrivals, self.direct.departures());
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
         self.loudness = direct + self.late_loudness;
-        self.priority = (self.loudness * self.weight * self.favour).clamp(FAINT, 1.0).sqrt().sqrt().sqrt();
+        let loudest = heard.arrivals.iter().max_by(|a, b| a.energy.mean().total_cmp(&b.energy.mean()));
+        let straight = || self.body.place.position.distance(listener.place.position);
+        self.path = loudest.map_or_else(straight, |arrival| arrival.delay.0 * SOUND_SPEED);
+        self.claims = Claims::new(self.loudness * self.weight * self.favour, self.path, budget);
     }
 
     /// Whether it has found all that it will, where it and the listener are.
@@ -177,36 +145,50 @@ impl Source {
         self.body.is_placed() && self.rays_while_still >= self.enough_rays && !self.stale && !self.wrong
     }
 
-    fn income(&self, budget: usize, shared: &Shared) -> f32 {
-        budget as f32 * self.priority / shared.priorities
+    /// Whether what it knew was lost in a jump, its own or the listener's.
+    pub fn is_new(&self) -> bool {
+        self.wrong
     }
 
-    pub fn send_rays(&mut self, shared: &Shared, rays: &mut Vec<Ray>) {
-        self.enough_rays = ENOUGH_RAYS.min(4 * shared.room);
+    fn income(&self, turns: usize, shared: &Shared) -> f32 {
+        turns as f32 * self.claims.turns / shared.claims.turns
+    }
+
+    /// Takes its place in the batch, after `first` rays, and says how many it has.
+    pub fn book_rays(&mut self, shared: &Shared, first: usize) -> usize {
+        self.enough_rays = ENOUGH_RAYS.min(3 * shared.room);
         let count = if self.wrong {
             shared.first_rays
         } else if self.rays_while_still < self.enough_rays {
-            self.for_rays.spend(self.income(shared.budget.source_rays, shared), TURN.start, TURN.end)
+            let income = shared.budget.source_rays as f32 * self.claims.rays / shared.claims.rays;
+            self.for_rays.spend(income, TURN.start, TURN.end)
         } else {
             0
         };
-        let half = count / 2;
-        self.rays = rays.len()..rays.len() + 2 * half;
         self.rays_while_still += count;
-        // All sources draw the same directions, so that two in one place sound the same.
-        for kind in [RayKind::Source, RayKind::Echo] {
-            radiate(self.body.place.position, kind, self.rays_sent, half, rays);
-        }
-        self.rays_sent = self.rays_sent.wrapping_add(half as u32);
+        let echoes = (count as f32 * ECHOES) as usize;
+        let full = self.coupling.is_full(self.body.odometer, count - echoes, shared.room);
+        self.scattering = if full { 0 } else { count - echoes };
+        self.rays = first..first + self.scattering + echoes;
+        self.rays.len()
+    }
+
+    /// Fills in those rays. All sources draw the same numbers, so that two in one place sound the same.
+    pub fn send_rays(&mut self, rays: &mut [Ray]) {
+        let ((scattering, echoes), origin) = (rays.split_at_mut(self.scattering), self.body.place.position);
+        self.beam = Beam::along(self.direct.departures(), self.path);
+        self.beam.radiate(origin, RayKind::Source, &mut self.rays_sent[0], scattering);
+        self.beam.radiate(origin, RayKind::Echo, &mut self.rays_sent[1], echoes);
     }
 
     pub fn receive_rays(&mut self, shared: &Shared, space: Space, batch: &Batch) {
         if !self.rays.is_empty() {
-            let (scattered, mirrored) = batch.hits[self.rays.clone()].split_at(self.rays.len() / 2);
-            let aimed = if self.emitter.aim().is_some() { &batch.rays[self.rays.clone()] } else { &[] };
-            let (aimed, aimed_echoes) = aimed.split_at(aimed.len() / 2);
-            self.coupling.add(scattered, aimed, self.body.odometer, shared.room);
-            self.echoes.add(mirrored, aimed_echoes, self.body.odometer + shared.listener.odometer, shared.room);
+            let (scattering, echoes) = batch.rays[self.rays.clone()].split_at(self.scattering);
+            let (scattered, mirrored) = batch.hits[self.rays.clone()].split_at(self.scattering);
+            let keeping = Keeping { room: shared.room, directions: self.emitter.aim().is_some() };
+            let weight = |direction| self.beam.weight(direction);
+            self.coupling.add(scattering, scattered, weight, self.body.odometer, keeping);
+            self.echoes.add(echoes, mirrored, weight, self.body.odometer + shared.listener.odometer, keeping);
             self.reflections.suggest(mirrored, space.walls, batch.image_order() as usize);
             self.stale = true;
         }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::trace::{Batch, NOWHERE};
 
-/// The stages of an update, in order. With several threads, composing overlaps the two before it.
+/// The stages of an update. With several threads, composing overlaps those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// Placing everything, and finding the direct sound.
@@ -65,12 +65,12 @@ impl Statistics {
         self.times[stage as usize] += *clock - start;
     }
 
-    pub(super) fn count(&mut self, rays: &Batch, images: &Batch) {
-        for (ray, hit) in rays.rays.iter().zip(&rays.hits) {
+    pub(super) fn count(&mut self, batch: &Batch) {
+        for (ray, hit) in batch.rays.iter().zip(&batch.hits) {
             self.by_kind[ray.kind as usize].add(hit.segments, hit.node != NOWHERE);
         }
-        images.image_hits.iter().for_each(|hit| self.by_kind[4].add(hit.segments, hit.valid != 0));
-        (self.rays, self.images) = (self.rays + rays.rays.len(), self.images + images.images.len());
+        batch.image_hits.iter().for_each(|hit| self.by_kind[4].add(hit.segments, hit.valid != 0));
+        (self.rays, self.images) = (self.rays + batch.rays.len(), self.images + batch.images.len());
         self.segments = self.by_kind.iter().map(|kind| u64::from(kind.segments)).sum();
     }
 }

@@ -58,6 +58,11 @@ impl Gates {
     }
 }
 
+/// The squared sines of the angles from the normal that a ring lies between.
+fn ring_edges(ring: u32) -> [f32; 2] {
+    [ring, ring + 1].map(|edge| (edge as f32 / RINGS as f32 * FRAC_PI_2).sin().powi(2))
+}
+
 impl Gate {
     fn new(portal: &Portal, index: u32, first_node: u32) -> Self {
         let normal = portal.normal;
@@ -113,11 +118,18 @@ impl Gate {
         self.first_node + (self.pane_at(point) * 2 + u32::from(along < 0.0)) * BUCKETS + ring * SECTORS + sector
     }
 
+    /// The ring of one of its nodes, and the projected solid angle of that bucket.
+    pub fn ring_of(&self, node: u32) -> (u32, f32) {
+        let ring = (node - self.first_node) % BUCKETS / SECTORS;
+        let [inner, outer] = ring_edges(ring);
+        (ring, (outer - inner) * TAU / (2 * SECTORS) as f32)
+    }
+
     /// A direction in the bucket of one of its nodes, by Lambert's law, from two numbers in `[0, 1)`.
     pub fn direction(&self, node: u32, u: f32, v: f32) -> Vec3 {
         let index = node - self.first_node;
         let (side, ring, sector) = (index / BUCKETS % 2, index % BUCKETS / SECTORS, index % SECTORS);
-        let [inner, outer] = [ring, ring + 1].map(|edge| (edge as f32 / RINGS as f32 * FRAC_PI_2).sin().powi(2));
+        let [inner, outer] = ring_edges(ring);
         let sine_squared = (inner + (outer - inner) * u).min(1.0 - 1e-6);
         let (sin, cos) = (((sector as f32 + v) / SECTORS as f32 - 0.5) * TAU).sin_cos();
         let normal = if side == 0 { self.normal } else { -self.normal };
