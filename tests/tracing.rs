@@ -6,7 +6,7 @@ mod rooms;
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
-use nextroom::geometry::Bvh;
+use nextroom::geometry::{Bvh, Cast, Wave};
 use nextroom::scene::{Level, Material};
 use nextroom::simulation::Acoustics;
 use nextroom::trace::{Backend, Batch, Image, NOWHERE, Ray, RayKind, Receiver, Tracer};
@@ -31,13 +31,18 @@ fn no_ray_slips_through_an_edge_or_a_corner() {
     let triangles: Vec<_> =
         Level::from_boxes(&[SHELL], plaster()).triangles.iter().map(|triangle| triangle.map(place)).collect();
     let (bvh, mut random) = (Bvh::new(&triangles), fastrand::Rng::with_seed(1));
+    let (mut casts, mut distances) = (Vec::new(), Vec::new());
     for round in 0..200_000 {
         let (triangle, edge) = (triangles[round % 12], round / 12 % 3);
         let target = triangle[edge].lerp(triangle[(edge + 1) % 3], if round % 5 == 0 { 0.0 } else { random.f32() });
         let origin = place(Vec3::new(6.0, 1.5, 2.5) + direction(&mut random));
         let contact = bvh.cast(origin, (target - origin).normalize(), f32::MAX).expect("a ray got out");
         assert_near(contact.distance, origin.distance(target), 0.02);
+        casts.push(Cast::new(origin, (target - origin).normalize(), f32::MAX));
+        distances.push(contact.distance);
     }
+    Wave::default().cast(&bvh, &mut casts);
+    assert!(casts.iter().map(|cast| cast.reach).eq(distances));
 }
 
 #[test]
@@ -65,6 +70,47 @@ fn the_tree_finds_what_testing_every_triangle_finds_whole_or_joined() {
         }
     }
     assert!(hits > 500);
+}
+
+#[test]
+fn rays_that_are_cast_together_meet_what_each_meets_alone() {
+    let (mut random, mut wave) = (fastrand::Rng::with_seed(3), Wave::default());
+    // Long triangles that all overlap fill a ray's stack, and small ones far apart leave it nearly empty.
+    for (count, spread, size) in [(0, 1.0, 1.0), (1, 1.0, 9.0), (3000, 20.0, 1.0), (20_000, 1.0, 20.0)] {
+        let mut triangle = || {
+            let (centre, along) = (direction(&mut random) * spread * random.f32(), direction(&mut random) * size);
+            [centre - along, centre + along, centre + direction(&mut random) * (1.0 / size)]
+        };
+        let bvh = Bvh::new(&Vec::from_iter(std::iter::repeat_with(&mut triangle).take(count)));
+        for rays in [0, 1, 63, 65, 1000] {
+            let mut cast = || Cast::new(direction(&mut random) * 4.0, direction(&mut random), 30.0 * random.f32());
+            let mut casts = Vec::from_iter(std::iter::repeat_with(&mut cast).take(rays));
+            let alone = Vec::from_iter(casts.iter().map(|cast| bvh.cast(cast.origin, cast.direction, cast.reach)));
+            wave.cast(&bvh, &mut casts);
+            assert_eq!(Vec::from_iter(casts.iter().map(Cast::contact)), alone, "{count} triangles");
+            assert!(count < 3000 || rays < 1000 || alone.iter().flatten().count() > 100);
+        }
+    }
+}
+
+#[test]
+fn a_rays_result_depends_neither_on_its_batch_nor_on_the_threads() {
+    let material = plaster().with_transmission_loss([20.0; 7]);
+    let world = Acoustics::new(two_rooms(material), &mut Tracer::cpu()).world;
+    let listener = Receiver::new(&world.walls.bvh, Vec3::new(3.0, 1.5, 3.0));
+    let kinds = [RayKind::Link, RayKind::Listener, RayKind::Source, RayKind::Echo];
+    let mut all = kinds.map(|kind| rays(kind, Vec3::new(4.6, 1.3, 2.2), 700)).concat();
+    fastrand::Rng::with_seed(4).shuffle(&mut all);
+    let [whole, threaded, singly] = [(1, all.len()), (3, all.len()), (1, 1)].map(|(threads, size)| {
+        let trace = |rays: &[Ray]| {
+            let mut batch = Batch { listener, rays: rays.to_vec(), ..Batch::default() };
+            Tracer::cpu().trace(&world, &mut batch);
+            batch.hits.into_iter().map(|hit| (hit.node, hit.energy, hit.length, hit.mirrors, hit.suggested))
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| Vec::from_iter(all.chunks(size).flat_map(trace)))
+    });
+    assert!(whole == threaded && whole == singly);
 }
 
 #[test]

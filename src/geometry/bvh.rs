@@ -1,20 +1,24 @@
 //! An eight-wide tree of triangles, and its traversal. `shaders/bvh.wgsl` traverses the same tree.
 
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use glam::Vec3;
 
 use super::Bounds;
+use super::meet::Slabs;
 
 /// A child is twice its index, plus this where it is a [`Packet`].
 pub(crate) const LEAF: u32 = 1;
+/// The triangle of an unused lane, and of a ray that has met none.
+pub(super) const NO_TRIANGLE: u32 = u32::MAX;
 /// The builder keeps the tree shallow enough for this many waiting children.
 pub(crate) const STACK: usize = 192;
 
-/// Eight boxes. An unused one is inside out, so that no ray enters it. For a ray that isn't finite, and does, it holds
-/// the tree's first packet.
+/// Eight boxes. An unused one is inside out, so that no ray enters it. On a GPU, one that isn't finite may, so it
+/// holds the tree's first packet.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(32))]
 pub(crate) struct Node {
@@ -77,7 +81,26 @@ impl Bvh {
 
     /// The first triangle within `reach` along a unit direction. A ray that starts on a triangle hits it.
     pub fn cast(&self, origin: Vec3, direction: Vec3, reach: f32) -> Option<Contact> {
+        let (distance, place) = self.nearest_place(origin, direction, reach)?;
+        Some(Contact { distance, triangle: self.triangle_at(place) })
+    }
+
+    /// The distance to that triangle, and its place among the packets' lanes.
+    pub(super) fn nearest_place(&self, origin: Vec3, direction: Vec3, reach: f32) -> Option<(f32, u32)> {
         dispatch!(self.simd, simd => self.traverse::<_, false>(simd, origin, direction, reach))
+    }
+
+    /// The triangle in a place. [`NO_TRIANGLE`] stays as it is.
+    #[inline(always)]
+    pub(super) fn triangle_at(&self, place: u32) -> u32 {
+        let at = select_unpredictable(place == NO_TRIANGLE, 0, place as usize);
+        // No real place has the top bit.
+        self.packets[at / 8].triangles[at % 8] | (place as i32 >> 31) as u32
+    }
+
+    /// The vector instructions that this processor has.
+    pub(crate) fn simd(&self) -> Level {
+        self.simd
     }
 
     /// Whether no triangle is between two points.
@@ -95,7 +118,7 @@ impl Bvh {
                 waiting.extend((0..8).filter(|&i| node.child_bounds(i).overlaps(region)).map(|i| node.children[i]));
             } else {
                 let triangles = self.packets[index as usize / 2].triangles;
-                triangles.into_iter().filter(|&t| t != u32::MAX).for_each(&mut visit);
+                triangles.into_iter().filter(|&t| t != NO_TRIANGLE).for_each(&mut visit);
             }
         }
     }
@@ -107,35 +130,20 @@ impl Bvh {
         simd: S,
         origin: Vec3,
         direction: Vec3,
-        mut reach: f32,
-    ) -> Option<Contact> {
-        let (o, d) = (origin.to_array(), direction.to_array());
-        // A finite reciprocal keeps 0 x infinity out of the box test.
-        let inverse = direction.abs().max(Vec3::splat(1e-18)).copysign(direction).recip().to_array();
-        let near = [0, 1, 2].map(|axis| if inverse[axis] < 0.0 { axis + 3 } else { axis });
-        let far = [0, 1, 2].map(|axis| if inverse[axis] < 0.0 { axis } else { axis + 3 });
-        let shift = [0, 1, 2].map(|axis| -o[axis] * inverse[axis]);
-        let zero = f32x8::splat(simd, 0.0);
-
+        reach: f32,
+    ) -> Option<(f32, u32)> {
+        let (slabs, mut reach) = (Slabs::new(origin, direction), reach.max(0.0).abs());
         // Entry distance in the high half, child in the low: positive floats sort as integers do.
         let mut stack = [MaybeUninit::<u64>::uninit(); STACK];
         let mut height = 0;
         // SAFETY: every call below reads an index under `height`, and all of those have been written.
         let read = |slot: &MaybeUninit<u64>| unsafe { slot.assume_init() };
-        let (mut index, mut found) = (0, u32::MAX);
+        let (mut index, mut found) = (0, NO_TRIANGLE);
         'tree: loop {
             if index & LEAF == 0 {
                 let node = &self.nodes[index as usize / 2];
-                let (mut enter, mut leave) = (zero, f32x8::splat(simd, reach));
-                for axis in 0..3 {
-                    enter = f32x8::load_array_ref(simd, &node.faces[near[axis]])
-                        .mul_add(inverse[axis], shift[axis])
-                        .max(enter);
-                    leave = f32x8::load_array_ref(simd, &node.faces[far[axis]])
-                        .mul_add(inverse[axis], shift[axis])
-                        .min(leave);
-                }
-                let mut entered = enter.simd_le(leave).to_bitmask() as u32;
+                let (enter, entered) = node.enter(simd, &slabs, reach);
+                let mut entered = entered.to_bitmask() as u32;
                 if entered.is_power_of_two() {
                     index = node.children[entered.trailing_zeros() as usize & 7];
                     continue;
@@ -154,25 +162,9 @@ impl Bvh {
                     height += 1;
                 }
             } else {
-                let packet = &self.packets[index as usize / 2];
-                let p = &packet.planes;
-                let (mut gap, mut rate) = (f32x8::load_array_ref(simd, &p[3]), zero);
-                for axis in 0..3 {
-                    let normal = f32x8::load_array_ref(simd, &p[axis]);
-                    (gap, rate) = (normal.mul_add(o[axis], gap), normal.mul_add(-d[axis], rate));
-                }
-                let t = gap / rate;
-                let (mut u, mut v) = (f32x8::load_array_ref(simd, &p[7]), f32x8::load_array_ref(simd, &p[11]));
-                for axis in 0..3 {
-                    let point = t.mul_add(d[axis], o[axis]);
-                    u = f32x8::load_array_ref(simd, &p[4 + axis]).mul_add(point, u);
-                    v = f32x8::load_array_ref(simd, &p[8 + axis]).mul_add(point, v);
-                }
-                let inside = t.simd_ge(zero) & t.simd_lt(reach) & u.min(v).simd_ge(zero) & (u + v).simd_le(1.0);
-                if inside.any_true() {
-                    let t = inside.select(t, f32x8::splat(simd, f32::MAX));
-                    reach = t.reduce_min();
-                    found = packet.triangles[t.simd_eq(reach).to_bitmask().trailing_zeros() as usize & 7];
+                let (distance, lane) = self.packets[index as usize / 2].meet(simd, origin, direction);
+                if distance < reach.to_bits() {
+                    (reach, found) = (f32::from_bits(distance), index / 2 * 8 + lane);
                     if ANY {
                         break;
                     }
@@ -188,7 +180,7 @@ impl Bvh {
             }
             break;
         }
-        (found != u32::MAX).then_some(Contact { distance: reach, triangle: found })
+        (found != NO_TRIANGLE).then_some((reach, found))
     }
 }
 

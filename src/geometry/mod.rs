@@ -4,11 +4,14 @@ mod bounds;
 mod build;
 mod bvh;
 mod join;
+mod meet;
 pub(crate) mod sampling;
+mod wave;
 
 pub use bounds::Bounds;
 pub use bvh::{Bvh, Contact};
 pub(crate) use bvh::{LEAF, Node, Packet, STACK};
+pub use wave::{Cast, Wave};
 
 use glam::Vec3;
 

@@ -2,12 +2,15 @@
 //!
 //! A point belongs to an anchor only if it sees it, so no patch straddles a wall, however thin.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use glam::{IVec3, Vec3};
 
-use super::records::{Anchor, NOWHERE, Slot};
+use super::records::{Anchor, Slot};
+use crate::geometry::Bounds;
 use crate::geometry::sampling::hash_all;
-use crate::geometry::{Bounds, Bvh};
+use crate::memory::prefetch;
 
 /// The most patches in one box.
 pub const MOST_ANCHORS: usize = 24;
@@ -96,7 +99,7 @@ impl PatchIndex {
     }
 
     /// The slot that has a box, or else the empty one where it would go.
-    #[inline]
+    #[inline(always)]
     fn probe(&self, key: BoxKey) -> usize {
         let mask = self.slots.len() - 1;
         let mut at = key.seed() as usize & mask;
@@ -109,23 +112,27 @@ impl PatchIndex {
         }
     }
 
-    /// The patch of a point just off a surface, or [`NOWHERE`]. Adds the rays that it casts to `segments`.
-    #[inline]
-    pub(super) fn patch_at(&self, bvh: &Bvh, point: Vec3, normal: Vec3, segments: &mut u32) -> u32 {
-        let (mut levels, mut packed) = (self.levels, 0);
-        while levels != 0 && packed == 0 {
-            packed = self.slots[self.probe(BoxKey::at(point, levels.trailing_zeros()))].packed;
+    /// The anchors of the box that holds a point. Its patch is the first of them that faces its way and sees it.
+    #[inline(always)]
+    pub(super) fn anchors_round(&self, point: Vec3) -> Range<u32> {
+        let (finest, mut levels) = (BoxKey::at(point, 0).place, self.levels);
+        while levels != 0 {
+            let level = levels.trailing_zeros();
+            let slot = self.slots[self.probe(BoxKey { place: finest >> level, level })];
+            if slot.packed != 0 {
+                prefetch(
+                    self.anchors.get(slot.anchors().start as usize..).and_then(|from| from.get(..4)).unwrap_or(&[]),
+                );
+                return slot.anchors();
+            }
             levels &= levels - 1;
         }
-        for node in packed >> 8..(packed >> 8) + (packed >> 3 & 31) {
-            let anchor = &self.anchors[node as usize];
-            if anchor.faces(normal) {
-                *segments += 1;
-                if bvh.is_clear(point, anchor.position) {
-                    return node;
-                }
-            }
-        }
-        NOWHERE
+        0..0
+    }
+
+    /// The first of some anchors that faces a surface's way.
+    #[inline(always)]
+    pub(super) fn first_facing(&self, mut anchors: Range<u32>, normal: Vec3) -> Option<u32> {
+        anchors.find(|&node| self.anchors[node as usize].faces(normal))
     }
 }
