@@ -76,17 +76,21 @@ fn trace(ray: Ray) -> Hit {
     var direction = ray.direction;
     var draw = ray.draw;
     let from_source = ray.kind == SOURCE;
-    var last_bounce = select(MOST_BOUNCES - 8, MOST_ECHO_ORDER, from_source);
+    let from_listener = ray.kind == LISTENER;
+    var last_bounce = select(MOST_BOUNCES - 8, MOST_ECHO_ORDER, from_listener);
     var hit = Hit(Energy(vec4f(1.0), vec4f(1.0)), vec4u(0), NOWHERE, 0.0, 0, 0);
-    var mirrored_only = from_source;
+    var mirrored_only = from_listener;
     for (var bounce = 0u; bounce < MOST_BOUNCES; bounce++) {
         hit.segments++;
         let contact = cast_ray(0, origin, direction, FAR, false);
-        if ray.kind == LINK {
-            let crossing = cast_ray(dispatch.gate_root, origin, direction, contact.distance, false);
+        let skip = select(0.0, max(UNGATED - hit.length, 0.0), from_source);
+        if !from_listener && skip < contact.distance {
+            let crossing = cast_ray(dispatch.gate_root, origin + direction * skip, direction, contact.distance - skip, false);
             if crossing.triangle != NOWHERE {
-                hit.node = node_at(gates[crossing.triangle], origin + direction * crossing.distance, direction);
-                hit.length += crossing.distance;
+                let reach = skip + crossing.distance;
+                let heading = select(direction, -direction, from_source);
+                hit.node = node_at(gates[crossing.triangle], origin + direction * reach, heading);
+                hit.length += reach;
                 return hit;
             }
         }
@@ -114,8 +118,8 @@ fn trace(ray: Ray) -> Hit {
             hit.energy = times(hit.energy, surface.transmitted * (1.0 / surface.passing));
             draw = fraction(seed);
             mirrored_only = false;
-            // No image or echo goes through a wall, so the cache takes all of a source's sound from here.
-            last_bounce = select(last_bounce, 0u, from_source);
+            // No image or echo goes through a wall, so the cache takes all the sound from here.
+            last_bounce = select(last_bounce, 0u, from_listener);
             continue;
         }
         draw = (draw - surface.passing) / (1.0 - surface.passing);
@@ -141,7 +145,11 @@ fn trace(ray: Ray) -> Hit {
             hit.segments = segments;
             if hit.node != NOWHERE {
                 if from_source {
-                    hit.energy = times(hit.energy, leaving);
+                    hit.energy = times(hit.energy, surface.reflected);
+                } else if by_band {
+                    // The patch's links reflect all that they are given, but images and echoes deliver some of that.
+                    let low = leaving[0] / max(surface.reflected[0], vec4f(FAINTEST));
+                    hit.energy = times(hit.energy, Energy(low, leaving[1] / max(surface.reflected[1], vec4f(FAINTEST))));
                 }
                 return hit;
             }

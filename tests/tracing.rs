@@ -149,8 +149,8 @@ fn the_shaders_agree_with_the_cpu_ray_by_ray() {
         assert!(gpu.iter().filter(|hit| hit.node != NOWHERE).count() > 200, "{kind:?}");
         assert_eq!(
             gpu.iter().any(|hit| hit.node != NOWHERE && hit.node >= patches),
-            kind == RayKind::Link,
-            "only links stop at portals"
+            matches!(kind, RayKind::Link | RayKind::Source),
+            "only links and sources' rays stop at portals"
         );
     }
 }

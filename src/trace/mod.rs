@@ -1,7 +1,7 @@
 //! Traces batches of rays and image sources, on the GPU or the CPU, from the same records.
 //!
-//! A ray goes from mirror reflection to mirror reflection until it scatters, or, if it is one of the
-//! cache's, until it crosses a portal. Either way it ends in a *node*: a patch of surface, or an
+//! A ray goes from mirror reflection to mirror reflection until it scatters, or, if it is the cache's
+//! or a source's, until it crosses a portal. Either way it ends in a *node*: a patch of surface, or an
 //! angular bucket of a portal. It leaves one record.
 
 mod cpu;

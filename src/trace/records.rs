@@ -8,7 +8,7 @@ use crate::units::Energy;
 
 /// The highest order of reflection that image sources deliver.
 pub const MOST_ORDER: usize = 4;
-/// The highest order that [`RayKind::Echo`] rays deliver. The next reflection of a source's ray is taken to scatter.
+/// The highest order that [`RayKind::Echo`] rays deliver. The next reflection of a listener's ray is taken to scatter.
 pub(super) const MOST_ECHO_ORDER: u32 = 11;
 /// An echo ray stops when less than this share of the sound on its path would still be unscattered.
 pub(super) const LEAST_UNSCATTERED: f32 = 0.02;
@@ -22,6 +22,9 @@ pub(super) const MOST_BOUNCES: u32 = 64;
 pub(super) const FAINTEST: f32 = 1e-7;
 /// Metres. Two faces nearer than this are the sides of one wall, which takes its transmission loss once.
 pub const THICKEST_WALL: f32 = 0.6;
+/// Metres of a source's ray on which portals don't stop it. A bucket's rays leave from all over its pane, which is
+/// wrong for a source that stands right at it.
+pub(super) const UNGATED: f32 = 1.0;
 /// A mirrored ray suggests an image if it passes the listener within this many metres...
 pub(super) const CONE_RADIUS: f32 = 1.5;
 /// ...and this many more for each metre that it has travelled. Validation is exact, so this only trades
@@ -37,10 +40,11 @@ pub(super) const IMAGE_SLACK: f32 = 0.004;
 pub enum RayKind {
     /// The cache's: stops where it scatters or crosses a portal.
     Link = 0,
-    /// The listener's: passes portals.
-    Listener = 1,
-    /// A source's: passes portals, and scatters at the latest just past the echoes' order, so that the cache
+    /// The listener's: passes portals, and scatters at the latest just past the echoes' order, so that the cache
     /// takes the mirror paths that they leave.
+    Listener = 1,
+    /// A source's: stops where it scatters, or crosses a portal after its first metre. Its bucket there is that of the
+    /// opposite direction, in which the listener's field comes.
     Source = 2,
     /// A source's that is only ever mirrored. Its node is 0 if it passed through the receiver.
     Echo = 3,
@@ -64,7 +68,8 @@ pub struct Ray {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Hit {
-    /// The share of its energy that reaches the node. For a source's ray, the share that leaves it again.
+    /// The share of its energy that reaches the node. At a patch, for a source's ray, the share that leaves again; for
+    /// the listener's, less the part that images and echoes deliver.
     pub energy: Energy,
     /// The triangles of an echo ray's first reflections.
     pub mirrors: [u32; MOST_ORDER],

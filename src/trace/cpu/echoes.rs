@@ -137,7 +137,8 @@ impl Echo<'_> {
         self.energy *= *select_unpredictable(by_band, &surface.mirrored, &surface.reflected)
             * (1.0 - surface.chance * f32::from(!by_band));
         self.mirrors[MOST_ORDER.min(self.order as usize)] = contact.triangle;
-        let (origin, normal) = rebound(self.cast.origin, self.cast.direction, contact, face.normal, walls.bvh.clearance());
+        let (origin, normal) =
+            rebound(self.cast.origin, self.cast.direction, contact, face.normal, walls.bvh.clearance());
         self.cast = Cast::new(origin, self.cast.direction.reflect(normal), f32::MAX);
         self.length += contact.distance;
         true

@@ -76,7 +76,8 @@ impl Check<'_> {
         if !(0..).zip(planes).fold(false, |found, (at, &plane)| found | (at < *order) & (plane == face.plane)) {
             return false;
         }
-        let (start, normal) = rebound(self.cast.origin, self.cast.direction, contact, face.normal, walls.bvh.clearance());
+        let (start, normal) =
+            rebound(self.cast.origin, self.cast.direction, contact, face.normal, walls.bvh.clearance());
         self.left -= self.cast.origin.distance(start);
         self.cast = Cast::new(start, self.cast.direction.reflect(normal), self.left);
         self.remaining -= 1;

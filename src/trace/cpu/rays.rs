@@ -11,7 +11,7 @@ use super::rebound;
 use crate::geometry::sampling::{fraction, hash, lambert};
 use crate::geometry::{Cast, Wave};
 use crate::trace::records::{
-    FAINTEST, Hit, MOST_BOUNCES, MOST_ECHO_ORDER, MOST_ORDER, NOWHERE, Ray, RayKind, Surface, THICKEST_WALL,
+    FAINTEST, Hit, MOST_BOUNCES, MOST_ECHO_ORDER, MOST_ORDER, NOWHERE, Ray, RayKind, Surface, THICKEST_WALL, UNGATED,
 };
 use crate::trace::{Walls, World};
 use crate::units::Energy;
@@ -49,7 +49,7 @@ pub struct Rays<'a> {
     world: &'a World,
     flying: Vec<Path<'a>>,
     landed: Vec<Landing<'a>>,
-    /// The last segment of each flying link, cast at the gates.
+    /// The last segment of each flying ray that gates stop, cast at the gates.
     crossings: Vec<Cast>,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Rays<'a> {
     }
 
     pub fn add(&mut self, ray: &Ray, hit: &'a Cell<Hit>) {
-        let from_source = ray.kind == RayKind::Source as u32;
+        let from_listener = ray.kind == RayKind::Listener as u32;
         self.flying.push(Path {
             cast: Cast::new(ray.origin, ray.direction, f32::MAX),
             energy: Energy::ONE,
@@ -73,8 +73,8 @@ impl<'a> Rays<'a> {
             seed: ray.draw.to_bits(),
             segments: 0,
             bounce: 0,
-            last_bounce: if from_source { MOST_ECHO_ORDER } else { MOST_BOUNCES - 8 } as u8,
-            by_band_until: if from_source { MOST_ORDER as u8 } else { 0 },
+            last_bounce: if from_listener { MOST_ECHO_ORDER } else { MOST_BOUNCES - 8 } as u8,
+            by_band_until: if from_listener { MOST_ORDER as u8 } else { 0 },
             kind: ray.kind as u8,
         });
     }
@@ -89,7 +89,7 @@ impl<'a> Rays<'a> {
         let World { walls, gates, .. } = self.world;
         self.crossings.clear();
         if !gates.gates.is_empty() {
-            self.crossings.extend(self.flying.iter().filter(|path| path.is(RayKind::Link)).map(|path| path.cast));
+            self.crossings.extend(self.flying.iter().filter(|path| !path.is(RayKind::Listener)).map(Path::at_gates));
             wave.cast(&gates.bvh, &mut self.crossings);
         }
         dispatch!(walls.bvh.simd(), _ => self.look());
@@ -107,8 +107,7 @@ impl<'a> Rays<'a> {
             landing.path.segments += 1;
             if landing.path.cast.contact().is_none() {
                 let Landing { path, anchors, .. } = &*landing;
-                let share = if path.is(RayKind::Source) { landing.leaving() } else { Energy::ONE };
-                path.end(anchors.start, path.energy * share);
+                path.end(anchors.start, path.energy * landing.counted());
             } else {
                 landing.anchors.start += 1;
                 self.landed[kept] = landing.clone();
@@ -127,12 +126,14 @@ impl<'a> Rays<'a> {
             let mut path = flying[index];
             path.segments += 1;
             let Cast { origin, direction, .. } = path.cast;
-            if path.is(RayKind::Link)
+            if !path.is(RayKind::Listener)
                 && let Some(crossing) = crossings.next().and_then(Cast::contact)
             {
                 let gate = &gates.gates[gates.gate_of[crossing.triangle as usize] as usize];
-                path.length += crossing.distance;
-                path.end(gate.node_at(origin + direction * crossing.distance, direction), path.energy);
+                let distance = path.ungated() + crossing.distance;
+                let heading = if path.is(RayKind::Source) { -direction } else { direction };
+                path.length += distance;
+                path.end(gate.node_at(origin + direction * distance, heading), path.energy);
                 continue;
             }
             let Some(contact) = path.cast.contact() else {
@@ -202,6 +203,22 @@ impl<'a> Landing<'a> {
         (reflected + mirrored * -by_band) * (1.0 / (chance * by_band + (1.0 - by_band)))
     }
 
+    /// The share of its energy that its record has, if it ends here.
+    #[inline(always)]
+    fn counted(&self) -> Energy {
+        let reflected = self.surface.reflected;
+        if self.path.is(RayKind::Listener) {
+            // The patch's links reflect all that they are given, but images and echoes deliver some of that.
+            let leaving = self.leaving();
+            let part = Energy(std::array::from_fn(|band| leaving[band] / reflected[band].max(FAINTEST)));
+            *select_unpredictable(self.path.bounce < self.path.by_band_until, &part, &Energy::ONE)
+        } else if self.path.is(RayKind::Source) {
+            reflected
+        } else {
+            Energy::ONE
+        }
+    }
+
     /// No patch has this spot, so the ray scatters for real and looks for another.
     #[inline(never)]
     fn scatter(self) -> Option<Path<'a>> {
@@ -216,6 +233,19 @@ impl Path<'_> {
     #[inline(always)]
     fn is(&self, kind: RayKind) -> bool {
         self.kind == kind as u8
+    }
+
+    /// Metres of its segment on which gates don't stop it.
+    #[inline(always)]
+    fn ungated(&self) -> f32 {
+        if self.is(RayKind::Source) { (UNGATED - self.length).max(0.0) } else { 0.0 }
+    }
+
+    /// The rest of that segment.
+    #[inline(always)]
+    fn at_gates(&self) -> Cast {
+        let (Cast { origin, direction, reach, .. }, skip) = (self.cast, self.ungated());
+        Cast::new(origin + direction * skip, direction, reach - skip)
     }
 
     #[inline(always)]
@@ -250,8 +280,8 @@ impl Path<'_> {
         self.cast.origin = beyond.unwrap_or_default();
         self.energy *= surface.transmitted * (1.0 / surface.passing);
         self.draw = fraction(self.fresh_seed());
-        // No image or echo goes through a wall, so the cache takes all of a source's sound from here.
-        if self.is(RayKind::Source) {
+        // No image or echo goes through a wall, so the cache takes all the sound from here.
+        if self.is(RayKind::Listener) {
             self.last_bounce = 0;
         }
         self.go_on(beyond.is_some())

@@ -20,12 +20,12 @@ pub fn module(kernel: &str) -> String {
             [$(format!("const {}: {} = {:?};\n", stringify!($name), stringify!($kind), $name as $kind)),*].concat()
         };
     }
-    const LINK: RayKind = RayKind::Link;
+    const LISTENER: RayKind = RayKind::Listener;
     const ECHO: RayKind = RayKind::Echo;
     const SOURCE: RayKind = RayKind::Source;
-    constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, MOST_ECHO_ORDER, RINGS, SECTORS, LINK, SOURCE, ECHO)
+    constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, MOST_ECHO_ORDER, RINGS, SECTORS, LISTENER, SOURCE, ECHO)
         + &constants!(u32: ENERGY_FLOOR, ENERGY_SHIFT, TRIANGLE_BITS)
-        + &constants!(f32: FAINTEST, THICKEST_WALL, LEAST_UNSCATTERED, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
+        + &constants!(f32: FAINTEST, THICKEST_WALL, UNGATED, LEAST_UNSCATTERED, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
         + include_str!("../../../shaders/records.wgsl")
         + include_str!("../../../shaders/bvh.wgsl")
         + kernel
