@@ -37,8 +37,7 @@ fn box_at(point: vec3f) -> u32 {
     for (var levels = dispatch.levels; levels != 0; levels &= levels - 1) {
         let level = firstTrailingBit(levels);
         let place = finest >> vec3u(level);
-        let bits = bitcast<vec3u>(place);
-        var at = hash(hash(hash(hash(bits.x) ^ bits.y) ^ bits.z) ^ level) & mask;
+        var at = hash(dot(bitcast<vec3u>(place), STRIDES) + level) & mask;
         for (; slots[at].packed != 0; at = (at + 1) & mask) {
             if all(slots[at].place == place) && (slots[at].packed & 7) == level {
                 return slots[at].packed;

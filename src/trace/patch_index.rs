@@ -9,7 +9,7 @@ use glam::{IVec3, Vec3};
 
 use super::records::{Anchor, Slot};
 use crate::geometry::Bounds;
-use crate::geometry::sampling::hash_all;
+use crate::geometry::sampling::{hash, hash_all};
 use crate::memory::prefetch;
 
 /// The most patches in one box.
@@ -18,6 +18,8 @@ pub const MOST_ANCHORS: usize = 24;
 pub(super) const SMALLEST_BOX: f32 = 1.5;
 /// Where the grid's corner is, on each axis. Modelled walls stand at round numbers, and shouldn't lie between boxes.
 pub(super) const GRID_SHIFT: f32 = -0.3713;
+/// Large odd numbers, by which a box's place on each axis counts toward its slot.
+pub(super) const STRIDES: [u32; 3] = [0x8DA6_B343, 0xD816_3841, 0xCB1A_B31F];
 /// A patch takes the surfaces whose normals are within 55° of its own.
 pub(super) const FACING: f32 = 0.574;
 
@@ -82,7 +84,8 @@ pub struct PatchIndex {
 impl PatchIndex {
     /// From boxes that don't overlap, each with at most [`MOST_ANCHORS`], in order of precedence.
     pub fn new<A: IntoIterator<Item = Anchor>>(boxes: impl ExactSizeIterator<Item = (BoxKey, A)>) -> Self {
-        let size = (2 * boxes.len() + 1).next_power_of_two();
+        // With three slots in four empty, few searches go past their first.
+        let size = (4 * boxes.len() + 1).next_power_of_two();
         let mut index = Self { slots: vec![Slot::zeroed(); size], levels: 0, anchors: Vec::new() };
         for (key, anchors) in boxes {
             let first = index.anchors.len();
@@ -98,11 +101,29 @@ impl PatchIndex {
         index
     }
 
+    /// The slot at which the search for a box starts.
+    #[inline(always)]
+    fn home(&self, BoxKey { place, level }: BoxKey) -> usize {
+        let sum = place.as_uvec3().wrapping_mul(STRIDES.into()).to_array().into_iter().fold(level, u32::wrapping_add);
+        hash(sum) as usize & (self.slots.len() - 1)
+    }
+
+    /// Asks for the memory that [`Self::anchors_round`] will start with.
+    #[inline(always)]
+    pub(super) fn prefetch_round(&self, point: Vec3) {
+        let (finest, mut levels) = (BoxKey::at(point, 0).place, self.levels);
+        while levels != 0 {
+            let level = levels.trailing_zeros();
+            prefetch(std::slice::from_ref(&self.slots[self.home(BoxKey { place: finest >> level, level })]));
+            levels &= levels - 1;
+        }
+    }
+
     /// The slot that has a box, or else the empty one where it would go.
     #[inline(always)]
     fn probe(&self, key: BoxKey) -> usize {
         let mask = self.slots.len() - 1;
-        let mut at = key.seed() as usize & mask;
+        let mut at = self.home(key);
         loop {
             let slot = &self.slots[at];
             if slot.packed == 0 || slot.place == key.place && slot.packed & 7 == key.level {

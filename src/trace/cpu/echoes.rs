@@ -8,7 +8,7 @@ use bytemuck::Zeroable;
 use fearless_simd::dispatch;
 use glam::Vec3;
 
-use super::rebound;
+use super::{AHEAD, prefetch_face, rebound};
 use crate::geometry::Cast;
 use crate::geometry::sampling::{fraction, hash};
 use crate::trace::records::{
@@ -83,6 +83,7 @@ impl<'a> Echoes<'a> {
 fn step_all(echoes: &mut Vec<Echo>, walls: &Walls, listener: Receiver, image_order: u32) {
     // Backward, so that the ray that fills a gap has had its step.
     for index in (0..echoes.len()).rev() {
+        prefetch_face(walls, echoes.get(index.wrapping_sub(AHEAD)).map(|echo| &echo.cast));
         let echo = &mut echoes[index];
         echo.pass(walls, listener, image_order);
         if echo.reflect(walls) {

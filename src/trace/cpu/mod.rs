@@ -12,8 +12,9 @@ use bytemuck::Zeroable;
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Batch, Hit, ImageHit, RayKind, World};
-use crate::geometry::{Contact, Wave};
+use super::{Batch, Hit, ImageHit, RayKind, Walls, World};
+use crate::geometry::{Cast, Contact, Wave};
+use crate::memory::prefetch;
 use echoes::Echoes;
 use images::Images;
 use rays::Rays;
@@ -24,6 +25,8 @@ const CHUNK: usize = 32;
 /// A thread takes more while it has fewer than this under way. It is several waves' worth, since a wave's last rays
 /// are slow, and yet it fits the second-level cache beside the tree.
 const POOL: usize = 384;
+/// How many jobs ahead a loop asks for the memory that it will need.
+const AHEAD: usize = 8;
 /// Jobs that are worth waking a thread for.
 const LEAST_SHARE: usize = 128;
 
@@ -71,6 +74,13 @@ fn take<'a, Job: 'a, Output: 'a>(
 ) -> Option<impl Iterator<Item = (&'a Job, &'a Cell<Output>)>> {
     let (jobs, results) = chunks.lock().unwrap_or_else(PoisonError::into_inner).next()?;
     Some(jobs.iter().zip(Cell::from_mut(results).as_slice_of_cells()))
+}
+
+/// Asks for the face that a ray has met, if there is a ray.
+#[inline(always)]
+fn prefetch_face(walls: &Walls, cast: Option<&Cast>) {
+    let triangle = cast.and_then(Cast::contact).map_or(0, |contact| contact.triangle as usize);
+    prefetch(walls.faces.get(triangle..triangle + 1).unwrap_or_default());
 }
 
 /// Where a reflected ray starts, and the face's normal on that side. It steps back along the way that it

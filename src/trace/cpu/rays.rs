@@ -7,7 +7,7 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 use glam::Vec3;
 
-use super::rebound;
+use super::{AHEAD, prefetch_face, rebound};
 use crate::geometry::sampling::{fraction, hash, lambert};
 use crate::geometry::{Cast, Wave};
 use crate::trace::records::{
@@ -123,6 +123,7 @@ impl<'a> Rays<'a> {
         let Self { world: World { walls, gates, .. }, flying, landed, crossings } = self;
         let (mut kept, mut crossings) = (0, crossings.iter());
         for index in 0..flying.len() {
+            prefetch_face(walls, flying.get(index + AHEAD).map(|path| &path.cast));
             let mut path = flying[index];
             path.segments += 1;
             let Cast { origin, direction, .. } = path.cast;
@@ -178,6 +179,9 @@ impl<'a> Rays<'a> {
     #[inline(always)]
     fn aim(&mut self, old: usize) {
         let patches = &*self.world.patches;
+        for landing in &self.landed[old..] {
+            patches.prefetch_round(landing.path.cast.origin);
+        }
         for landing in &mut self.landed[old..] {
             landing.anchors = patches.anchors_round(landing.path.cast.origin);
         }

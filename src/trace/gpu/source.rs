@@ -3,7 +3,7 @@
 use super::packed::{ENERGY_FLOOR, ENERGY_SHIFT, TRIANGLE_BITS};
 use crate::geometry::{LEAF, STACK};
 use crate::trace::gates::{RINGS, SECTORS};
-use crate::trace::patch_index::{FACING, GRID_SHIFT, SMALLEST_BOX};
+use crate::trace::patch_index::{FACING, GRID_SHIFT, SMALLEST_BOX, STRIDES};
 use crate::trace::records::*;
 
 /// Invocations in a workgroup: a whole number of waves on every vendor's hardware.
@@ -26,6 +26,7 @@ pub fn module(kernel: &str) -> String {
     constants!(u32: LEAF, STACK, WORKGROUP, NOWHERE, MOST_ORDER, MOST_BOUNCES, MOST_ECHO_ORDER, RINGS, SECTORS, LISTENER, SOURCE, ECHO)
         + &constants!(u32: ENERGY_FLOOR, ENERGY_SHIFT, TRIANGLE_BITS)
         + &constants!(f32: FAINTEST, THICKEST_WALL, UNGATED, LEAST_UNSCATTERED, CONE_RADIUS, CONE_SLOPE, IMAGE_SLACK, FACING, GRID_SHIFT, SMALLEST_BOX)
+        + &format!("const STRIDES = vec3u({}, {}, {});\n", STRIDES[0], STRIDES[1], STRIDES[2])
         + include_str!("../../../shaders/records.wgsl")
         + include_str!("../../../shaders/bvh.wgsl")
         + kernel
