@@ -41,7 +41,7 @@ pub(crate) fn save_as(
 }
 
 /// Saves what `encode` makes, by way of a temporary file.
-pub(crate) fn save(path: &Path, encode: impl FnOnce() -> io::Result<Vec<u8>>) -> Result<(), SaveError> {
+pub fn save(path: &Path, encode: impl FnOnce() -> io::Result<Vec<u8>>) -> Result<(), SaveError> {
     let write = || {
         // Through links, so that they stay links.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;

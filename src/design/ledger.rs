@@ -6,7 +6,7 @@ use crate::units::{BANDS, Energy};
 /// Decibels under which, in every band, a loss isn't listed on its own.
 const TRIFLE: f32 = 0.05;
 /// Each octave is twice as wide as the last, so white noise from 1 to 4 kHz has these shares of the bands.
-const MID_SHARES: [f64; BANDS] = [0.0, 0.0, 0.0, 1.0 / 7.0, 2.0 / 7.0, 4.0 / 7.0, 0.0];
+pub const MID_SHARES: [f64; BANDS] = [0.0, 0.0, 0.0, 1.0 / 7.0, 2.0 / 7.0, 4.0 / 7.0, 0.0];
 
 /// In double precision, since a loss may be far past silence before design makes up for it.
 type Bands = [f64; BANDS];

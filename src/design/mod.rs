@@ -28,6 +28,7 @@ use rustc_hash::FxHashMap;
 pub use layer::Layer;
 pub use settings::Settings;
 pub use shape::Physical;
+pub(crate) use {ledger::MID_SHARES, levels::whole, map::Leaf};
 
 use crate::cells::{CellId, PortalId};
 use crate::scene::{Design, Level};

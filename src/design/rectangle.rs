@@ -31,6 +31,13 @@ impl Rectangle {
         Self { centre: frame * bounds.centre(), normal, axes: [frame.x_axis, frame.y_axis], half }
     }
 
+    /// In order. The first side is level, and runs the way that a door slides.
+    pub fn corners(&self) -> [Vec3; 4] {
+        let [across, up] = [self.axes[0] * self.half.x, self.axes[1] * self.half.y];
+        let across = across * across[across.abs().max_position()].signum();
+        [-across - up, across - up, across + up, up - across].map(|corner| self.centre + corner)
+    }
+
     /// Square metres.
     pub fn area(&self) -> f32 {
         4.0 * self.half.element_product()

@@ -20,7 +20,7 @@ pub struct Guard {
     pub spot: Spot,
     pub door: Option<Box<(DoorEar, Spot)>>,
     /// In the game's world.
-    position: DVec3,
+    pub position: DVec3,
     moved: bool,
 }
 

@@ -147,6 +147,11 @@ impl Hearing {
         self.guards.all.len()
     }
 
+    /// Where they are.
+    pub fn places(&self) -> impl Iterator<Item = DVec3> {
+        self.guards.all.iter().map(|guard| guard.position)
+    }
+
     /// Sets how well a guard hears.
     pub fn set_ears(&mut self, guard: u32, ears: Ears) -> Result<(), HearingError> {
         ears.check().and_then(|()| self.guards.set_ears(guard, ears))

@@ -3,7 +3,7 @@
 mod overlay;
 mod plan;
 mod report;
-mod storeys;
+pub(crate) mod storeys;
 mod survey;
 mod text;
 
@@ -15,7 +15,7 @@ use crate::cells::Cells;
 use crate::geometry::Bvh;
 use crate::save::{SaveError, save_as};
 use crate::scene::Scene;
-use survey::Survey;
+pub(crate) use survey::Survey;
 
 /// A level whose cells have been surveyed with rays, for their decay times and leaks.
 pub struct Inspection<'a> {

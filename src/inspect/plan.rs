@@ -52,7 +52,7 @@ struct Panel<'a> {
 
 pub(super) fn draw(inspection: &Inspection) -> Canvas {
     let view = storeys::view(&inspection.scene.level, inspection.cells);
-    let cuts = storeys::cuts(inspection, view);
+    let cuts = storeys::cuts(inspection.bvh, inspection.cells, &inspection.survey, view);
     let grid = |columns: usize| Vec2::new(columns as f32, cuts.len().div_ceil(columns) as f32);
     let scale_with = |columns: usize| PAGE / (grid(columns) * view.size().xz()).max_element();
     let columns = (1..=cuts.len()).rev().max_by(|&a, &b| scale_with(a).total_cmp(&scale_with(b))).unwrap_or(1);

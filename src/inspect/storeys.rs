@@ -2,9 +2,9 @@
 
 use glam::Vec3;
 
-use super::Inspection;
+use super::Survey;
 use crate::cells::{Cell, Cells};
-use crate::geometry::Bounds;
+use crate::geometry::{Bounds, Bvh};
 use crate::scene::Level;
 
 /// Metres above a floor at which it is cut: over tables and under lintels.
@@ -16,7 +16,7 @@ const WORTH_A_CUT: f32 = 0.03;
 const MOSTLY_OPEN: f32 = 0.15;
 
 /// The box that the plan covers. A town on a vast plane is drawn without the plane.
-pub(super) fn view(level: &Level, cells: &Cells) -> Bounds {
+pub fn view(level: &Level, cells: &Cells) -> Bounds {
     if level.triangles.is_empty() {
         return Bounds::of([Vec3::ZERO]).grown(1.0);
     }
@@ -36,7 +36,7 @@ pub(super) fn view(level: &Level, cells: &Cells) -> Bounds {
 }
 
 /// The fewest heights, lowest first, that pass through nearly all rooms. `None` is the view from above.
-pub(super) fn cuts(&Inspection { bvh, cells, ref survey, .. }: &Inspection, view: Bounds) -> Vec<Option<f32>> {
+pub fn cuts(bvh: &Bvh, cells: &Cells, survey: &Survey, view: Bounds) -> Vec<Option<f32>> {
     let footprint = |cell: &Cell| cell.volume / cell.bounds.size().y.max(0.5);
     let real = || {
         cells

@@ -21,7 +21,7 @@ const BESIDE_PORTAL: f32 = 0.75;
 
 /// A way out of a room that is no portal.
 #[derive(Clone, Copy)]
-pub(super) struct Leak {
+pub(crate) struct Leak {
     pub from: CellId,
     pub to: CellId,
     pub place: Vec3,
@@ -29,7 +29,7 @@ pub(super) struct Leak {
     pub area: f32,
 }
 
-pub(super) struct Survey {
+pub(crate) struct Survey {
     /// For each cell, seconds to fall by 60 dB in each band. Open air has none.
     pub decays: Vec<Option<[f32; BANDS]>>,
     /// For each cell, whether it looks like the inside of a solid. This only tidies what is shown, so it may

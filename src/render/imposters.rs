@@ -21,6 +21,8 @@ pub(super) struct Imposters {
     /// The last update in which each had a source.
     last_used: [u64; IMPOSTERS],
     update: u64,
+    /// Whether each was pulled on in the last update.
+    pulled: [bool; DIRECTIONS],
 }
 
 impl Imposters {
@@ -53,8 +55,14 @@ impl Imposters {
         self.pulls[imposter] += direction * weight;
     }
 
+    /// The directions of those that are in use.
+    pub fn in_use(&self) -> impl Iterator<Item = Vec3> {
+        self.directions.into_iter().zip(self.pulled).filter_map(|(direction, pulled)| pulled.then_some(direction))
+    }
+
     /// Ends an update.
     pub fn drift(&mut self) {
+        self.pulled = self.pulls.map(|pull| pull != Vec3::ZERO);
         for (direction, pull) in self.directions.iter_mut().zip(std::mem::take(&mut self.pulls)) {
             if let Some(mean) = (pull / pull.abs().max_element()).try_normalize() {
                 *direction = direction.lerp(mean, DRIFT).normalize_or(mean);

@@ -249,6 +249,11 @@ impl Mixer {
         }
     }
 
+    /// The directions that reverberation is played from, in the level's axes.
+    pub fn imposters(&self) -> impl Iterator<Item = glam::Vec3> {
+        self.fitter.imposters.in_use()
+    }
+
     /// Gives each voice its detail, and returns what all will cost.
     fn keep_to_budget(&mut self) -> usize {
         let budget = self.settings.budget.min(self.counters.affordable.load(Relaxed));

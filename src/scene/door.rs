@@ -71,6 +71,11 @@ impl Door {
         Self { span: span(rim.iter(), door.slide), ..door }
     }
 
+    /// The same, with a material in place of any that has its name.
+    pub fn with_material(&self, material: &Material) -> Self {
+        Self { leaf: self.leaf.with_material(material), ..*self }
+    }
+
     /// Its whole leaf.
     pub fn shut(&self) -> &Level {
         &self.leaf

@@ -104,7 +104,7 @@ impl Scene {
             markers: Mesh::default(),
             files: Vec::new(),
             air,
-            script: Script::default(),
+            script: Script { to_world: transform, ..Script::default() },
             design: Default::default(),
         };
         finish(draft, options)

@@ -75,6 +75,12 @@ impl Level {
         Ok(Placement { triangles: first..self.triangles.len(), mapped })
     }
 
+    /// The same, with a material in place of each that has its name.
+    pub fn with_material(&self, material: &Material) -> Self {
+        let choose = |old: &Material| if old.bare_name() == material.name { material.clone() } else { old.clone() };
+        Self { materials: self.materials.iter().map(choose).collect(), ..self.clone() }
+    }
+
     pub(crate) fn index_of(&mut self, material: Material) -> u32 {
         self.materials.iter().position(|known| *known == material).unwrap_or_else(|| {
             self.materials.push(material);

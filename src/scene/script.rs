@@ -25,6 +25,8 @@ pub struct Script {
     pub listener: Option<Listener>,
     /// Who else does, and what they make of them.
     pub audience: super::Audience,
+    /// From the units and axes that its file is written in to the world's.
+    pub to_world: glam::DAffine3,
 }
 
 /// A source starts its clip.

@@ -36,6 +36,8 @@ pub enum Task {
     Emit(Box<(Vec<SoundEvent>, Designer, Mapping)>),
     Query(Box<(Vec<Query>, Designer, Mapping)>, Reply),
     Settle(Reply),
+    /// Tells where every game's guards are.
+    Places(SyncSender<Vec<DVec3>>),
     Leave,
 }
 
@@ -215,6 +217,7 @@ impl State {
                 self.follow(true);
                 let _ = reply.send(Ok(None));
             }
+            Task::Places(reply) => _ = reply.send(self.games.values().flat_map(|game| game.hearing.places()).collect()),
             Task::Leave => drop(self.games.remove(&owner)),
         }
         Ok(())

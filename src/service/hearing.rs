@@ -209,6 +209,13 @@ impl Engine {
         Job { game: SERVICE, owner: SERVICE, task: Task::Scene(scene.into()) }
     }
 
+    /// Asks where all guards are, if there have ever been any.
+    pub(super) fn guard_places(&mut self) -> Option<std::sync::mpsc::Receiver<Vec<glam::DVec3>>> {
+        let (worker, (reply, places)) = (self.hearing.worker.as_mut()?, std::sync::mpsc::sync_channel(1));
+        worker.add(Job { game: SERVICE, owner: SERVICE, task: Task::Places(reply) });
+        Some(places)
+    }
+
     fn tell_guards(&mut self, &Caller { game, owner, .. }: &Caller, task: Task, now: bool) -> Outcome {
         if self.hearing.worker.is_none() {
             let mut worker = Worker::start(self.remote.clone())?;

@@ -136,6 +136,10 @@ impl Editor {
         self.insert(id, Posed { shape, pose }, bounds)
     }
 
+    pub fn parts(&self) -> impl Iterator<Item = (PartId, &Posed)> {
+        self.wanted.iter().map(|(&id, (posed, _))| (id, posed))
+    }
+
     pub fn pose(&mut self, id: PartId, pose: DAffine3) -> Result<(), EditError> {
         let (posed, bounds) = self.wanted.get(&id).ok_or(EditError::NoSuchPart(id))?;
         if posed.pose == pose { Ok(()) } else { self.insert(id, Posed { shape: posed.shape.clone(), pose }, *bounds) }

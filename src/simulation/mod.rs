@@ -17,6 +17,7 @@ mod parts;
 mod shared;
 mod source;
 mod statistics;
+mod watching;
 
 use glam::{DVec3, Quat};
 use rustc_hash::FxHashMap;
@@ -107,6 +108,8 @@ pub struct Simulation {
     air: Envelope,
     /// What all listeners hear, unless that is just the first one's snapshot.
     mix: Option<Snapshot>,
+    /// None unless only a part of the sound is wanted.
+    soloed: Option<watching::Soloed>,
     /// Whether the next update has something new to show, though nothing may have moved.
     changed: bool,
     statistics: Statistics,
@@ -129,6 +132,7 @@ impl Simulation {
             sources_made: 0,
             refresh: Refresh::default(),
             mix: None,
+            soloed: None,
             changed: false,
             statistics: Statistics::default(),
         }
@@ -156,7 +160,7 @@ impl Simulation {
 
     /// What the last update gave.
     pub fn snapshot(&self) -> &Snapshot {
-        self.mix.as_ref().unwrap_or(self.ears[0].heard())
+        self.soloed.as_ref().map(|soloed| &soloed.snapshot).or(self.mix.as_ref()).unwrap_or(self.ears[0].heard())
     }
 
     /// The order of each of a source's valid image sources, and its place in the game's world.
@@ -272,6 +276,7 @@ impl Simulation {
         } else {
             mix::mix(&self.ears, self.mix.get_or_insert_default());
         }
+        self.leave_solo();
         self.snapshot()
     }
 }

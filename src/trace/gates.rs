@@ -11,7 +11,7 @@ use crate::geometry::{Bounds, Bvh, Triangle, area_vector};
 /// Equal steps in the angle from the normal, which makes buckets finest where sound passes door after door.
 pub(super) const RINGS: u32 = 4;
 /// Equal steps round the normal.
-pub(super) const SECTORS: u32 = 8;
+pub const SECTORS: u32 = 8;
 /// The buckets on one side of one pane.
 pub const BUCKETS: u32 = RINGS * SECTORS;
 /// Metres. A ray leaves a pane from anywhere on it, so a wider portal is cut into several.

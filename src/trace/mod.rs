@@ -16,7 +16,7 @@ mod walls;
 use std::sync::Arc;
 
 pub(crate) use cpu::{far_side, rebound};
-pub use gates::{BUCKETS, Gates};
+pub use gates::{BUCKETS, Gates, SECTORS};
 pub use patch_index::{BoxKey, MOST_ANCHORS, PatchIndex};
 pub use receiver::Receiver;
 pub use records::{

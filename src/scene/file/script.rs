@@ -77,7 +77,7 @@ pub(super) fn read(root: &Table, to_world: DAffine3, shared: &Design) -> Result<
     let plays = sources.iter().fold(0, |sum: usize, source| sum.saturating_add(source.play_count(duration)));
     at_most(plays, MAX_PLAYS, "sounds started")
         .map_err(|fault| root.get("duration").unwrap_or(&root.whole).blame(fault))?;
-    Ok(Script { duration, sources, listener, audience })
+    Ok(Script { duration, sources, listener, audience, to_world })
 }
 
 /// What tells one clip from another.

@@ -15,6 +15,8 @@ use library::LIBRARY;
 const DEFAULT_FURNISHING: f32 = 0.15;
 /// The mean absorption below which a material is furnished. Carpet, grass and the sky need no help.
 const HARD: f32 = 0.15;
+/// Ends the name of a material that has been furnished.
+const FURNISHED: &str = " (furnished)";
 
 impl Material {
     /// The built-in materials.
@@ -33,6 +35,11 @@ impl Material {
         self.transmission = Energy::from_fn(|band| 10f32.powf(-decibels[band] / 10.0));
         self.absorption = std::array::from_fn(|band| self.absorption[band].max(self.transmission[band]));
         self
+    }
+
+    /// The name that a scene file would give it.
+    pub fn bare_name(&self) -> &str {
+        self.name.trim_end_matches(FURNISHED)
     }
 
     /// Refuses a share that isn't from 0 to 1.
@@ -56,7 +63,7 @@ impl Material {
             let furniture = library::built_in("upholstery");
             let cover =
                 |own: [f32; BANDS], added: [f32; BANDS]| std::array::from_fn(|b| own[b] + share * (added[b] - own[b]));
-            self.name += " (furnished)";
+            self.name += FURNISHED;
             self.absorption = cover(self.absorption, furniture.absorption);
             self.scattering = cover(self.scattering, furniture.scattering);
         }
