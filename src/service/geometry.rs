@@ -184,15 +184,12 @@ impl Engine {
         &Caller { owner, space, .. }: &Caller,
         question: Question,
     ) -> Outcome<Response> {
-        let loader = self.loader.clone();
+        let (loader, in_world) = (self.loader.clone(), space.pose_in(DAffine3::IDENTITY) * space.shape_in());
         Ok(match question {
-            Question::LoadLevel(geometry) => {
-                let transform = space.pose_in(DAffine3::IDENTITY) * space.shape_in();
-                Response::later(
-                    move || Ok(loader.analyse(loader.build(geometry, transform)?)),
-                    |engine, level| Ok(engine.set_level(level).map(|()| Answer::Done)?),
-                )
-            }
+            Question::LoadLevel(geometry) => Response::later(
+                move || Ok(loader.analyse(loader.build(geometry, in_world)?)),
+                |engine, level| Ok(engine.set_level(level).map(|()| Answer::Done)?),
+            ),
             Question::SetPart { part, geometry, pose } => {
                 let in_part = move |why| format!("part {part}: {why}");
                 let pose = affine(&space, pose).map_err(in_part)?;
@@ -211,17 +208,32 @@ impl Engine {
                 )
             }
             Question::AddDoor { door: id, position, material } => {
-                if self.geometry.doors.contains_key(&id) {
-                    return Err(format!("there is a door {id} already").into());
-                }
                 let door = self.simulation.acoustics().door_at(space.point_in(position), Material::named(&material)?);
                 let door =
                     door.ok_or_else(|| format!("door {id}: no open doorway's middle is within 2 m of {position:?}"))?;
-                self.simulation.name_door(PartId(id.into()), &door);
-                self.geometry.doors.insert(id, Hung { door, owner: Some(owner) });
-                Response::Now(Answer::Done)
+                Response::Now(self.hang(id, door, owner)?)
             }
+            Question::HangDoor { door: id, leaf } => Response::later(
+                move || {
+                    let built = loader.build(geometry::Geometry::Mesh(leaf), in_world);
+                    let leaf = built.map_err(|why| format!("door {id}: {why}"))?.level;
+                    if leaf.triangles.is_empty() {
+                        return Err(format!("door {id}: its leaf has no triangle with any area").into());
+                    }
+                    Ok(Door::new(leaf))
+                },
+                move |engine, door| engine.hang(id, door, owner),
+            ),
         })
+    }
+
+    fn hang(&mut self, id: u16, door: Door, owner: GameId) -> Outcome<Answer> {
+        if self.geometry.doors.contains_key(&id) {
+            return Err(format!("there is a door {id} already").into());
+        }
+        self.simulation.name_door(PartId(id.into()), &door);
+        self.geometry.doors.insert(id, Hung { door, owner: Some(owner) });
+        Ok(Answer::Done)
     }
 
     /// Whether a question is for a door whose doorway may be in geometry that has yet to be analysed.

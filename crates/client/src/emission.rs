@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::units::BANDS;
 
 /// Degrees. A narrower beam would often hold none of a source's rays, and feed the room nothing.
-const NARROWEST_CONE: f32 = 10.0;
+pub const NARROWEST_CONE: f32 = 10.0;
 
 /// Decibels that a pattern's levels may be.
 pub const LEVELS: RangeInclusive<f32> = -120.0..=40.0;

@@ -2,10 +2,10 @@
 
 use super::{Client, Pending};
 use crate::protocol;
-use crate::protocol::geometry::{Change, Geometry, Pose, Question};
+use crate::protocol::geometry::{Change, Geometry, Mesh, Pose, Question};
 
 impl Client {
-    /// Replaces the level, and all parts and doors, with a file or a [`Mesh`](crate::Mesh). What is playing goes on
+    /// Replaces the level, and all parts and doors, with a file or a [`Mesh`]. What is playing goes on
     /// meanwhile; later calls take effect when the level is ready.
     pub fn load_level(&mut self, geometry: impl Into<Geometry>) -> Pending<()> {
         self.order(protocol::Question::Geometry(Question::LoadLevel(geometry.into())))
@@ -29,6 +29,12 @@ impl Client {
     /// Hangs a door of a built-in material, fully open, in the portal whose middle is nearest to a place.
     pub fn add_door(&mut self, door: u16, position: [f64; 3], material: &str) -> Pending<()> {
         self.order(protocol::Question::Geometry(Question::AddDoor { door, position, material: material.into() }))
+    }
+
+    /// Hangs a door, fully open, whose shut leaf is a mesh in the game's world. It needs no doorway, so it suits a
+    /// hatch, a gate or one of a pair.
+    pub fn hang_door(&mut self, door: u16, leaf: Mesh) -> Pending<()> {
+        self.order(protocol::Question::Geometry(Question::HangDoor { door, leaf: leaf.into() }))
     }
 
     /// Sets the share of a door's width that is open, from 0 to 1.

@@ -24,6 +24,11 @@ pub trait Host: Send + 'static {
     /// A connection to a service. It may take its time.
     fn open(&mut self) -> io::Result<Box<dyn Stream>>;
 
+    /// Where its services listen, if they do.
+    fn socket(&self) -> Option<PathBuf> {
+        None
+    }
+
     /// Ends a service that it started, and fails if that did.
     fn close(&mut self) -> io::Result<()> {
         Ok(())
@@ -32,6 +37,10 @@ pub trait Host: Send + 'static {
 
 /// A socket that a service listens on.
 impl Host for PathBuf {
+    fn socket(&self) -> Option<PathBuf> {
+        Some(self.clone())
+    }
+
     fn open(&mut self) -> io::Result<Box<dyn Stream>> {
         connect(self)
             .map_err(|cause| io::Error::new(cause.kind(), format!("can't connect to {}: {cause}", self.display())))
@@ -142,6 +151,10 @@ impl Child {
 }
 
 impl Host for Child {
+    fn socket(&self) -> Option<PathBuf> {
+        Some(socket_in(self.folder.path()))
+    }
+
     fn open(&mut self) -> io::Result<Box<dyn Stream>> {
         self.start().map_err(|cause| {
             io::Error::new(cause.kind(), format!("can't start {}: {cause}", self.launch.program.display()))

@@ -50,6 +50,7 @@ pub enum ClientError {
 pub struct Client {
     frame: Vec<Change>,
     space: Space,
+    socket: Option<PathBuf>,
     line: Line,
 }
 
@@ -66,8 +67,9 @@ impl Client {
 
     /// Connects to whatever a host provides, and asks it for another after `patience` without a word.
     pub fn with_host(host: impl Host, patience: Duration) -> Result<Self, ClientError> {
+        let socket = host.socket();
         let line = Line::open(Box::new(host), patience).map_err(ClientError::Connect)?;
-        Ok(Self { frame: Vec::new(), space: Space::default(), line })
+        Ok(Self { frame: Vec::new(), space: Space::default(), socket, line })
     }
 
     /// Adds any change to the frame.
@@ -110,10 +112,20 @@ impl Client {
         self.line.game()
     }
 
+    /// Where another process can connect to the same service, and to any that replaces it.
+    pub fn socket(&self) -> Option<&Path> {
+        self.socket.as_deref()
+    }
+
     /// Declares the axes and units of all places, orientations and lengths from here on, in both directions.
     pub fn set_axes(&mut self, axes: Axes) {
         self.space.axes = axes;
         self.change(Change::Space(self.space.into()));
+    }
+
+    /// An orientation in the declared axes, for a game that has vectors: see [`Axes::facing`].
+    pub fn facing(&self, forward: [f32; 3], up: [f32; 3]) -> [f32; 4] {
+        self.space.axes.facing(forward, up)
     }
 
     /// Says that the game has moved its origin to this place, which it has taken off all its coordinates. Nothing

@@ -130,6 +130,13 @@ pub enum Question {
         /// A built-in material.
         material: String,
     },
+    /// Hangs a door, fully open, that has a leaf of the game's own. It needs no portal.
+    HangDoor {
+        /// As for `AddDoor`.
+        door: u16,
+        /// Where it is in the game's world when it is shut.
+        leaf: Box<Mesh>,
+    },
 }
 
 impl Change {
@@ -148,7 +155,7 @@ impl Question {
         match *self {
             Self::LoadLevel(_) => Thing::LEVEL,
             Self::SetPart { part, .. } => Thing::in_level("part", part),
-            Self::AddDoor { door, .. } => Thing::in_level("door", door),
+            Self::AddDoor { door, .. } | Self::HangDoor { door, .. } => Thing::in_level("door", door),
         }
     }
 

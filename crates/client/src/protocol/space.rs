@@ -1,6 +1,6 @@
 //! A game's axes, units and origin, and the way between them and the level's.
 
-use glam::{DAffine3, DMat3, DVec3, Quat, Vec3};
+use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
 /// A direction along one of the game's axes.
@@ -47,6 +47,22 @@ impl Axes {
     pub const UNITY: Self = Self { x: Axis::NegX, y: Axis::Y, z: Axis::Z, forward: Axis::Z, metres_per_unit: 1.0 };
     /// Left-handed centimetres, +Z up, facing +X. Its exporter swaps Y and Z.
     pub const UNREAL: Self = Self { x: Axis::X, y: Axis::Z, z: Axis::Y, forward: Axis::X, metres_per_unit: 0.01 };
+    /// Right-handed, +Z up, facing +X, with 32 units to a metre, as in the Quake engines. A file exported with +Z up fits.
+    pub const QUAKE: Self =
+        Self { x: Axis::X, y: Axis::Z, z: Axis::NegY, forward: Axis::X, metres_per_unit: 1.0 / 32.0 };
+
+    /// The quaternion that makes a listener or a source face along a vector, with its top as near as can be to `up`.
+    /// Any top will do if `up` is zero or along `forward`. With no `forward`, it is unturned.
+    pub fn facing(&self, forward: [f32; 3], up: [f32; 3]) -> [f32; 4] {
+        let frame = |forward: DVec3, up: DVec3| {
+            let forward = forward.try_normalize()?;
+            let side = forward.cross(up).try_normalize().unwrap_or(forward.any_orthonormal_vector());
+            Some(DMat3::from_cols(forward, side, forward.cross(side)))
+        };
+        let frames =
+            frame(Vec3::from(forward).into(), Vec3::from(up).into()).zip(frame(self.forward.vector(), self.y.vector()));
+        frames.map_or(Quat::IDENTITY, |(to, from)| DQuat::from_mat3(&(to * from.transpose())).as_quat()).into()
+    }
 }
 
 impl Default for Axes {
