@@ -1,0 +1,8 @@
+//! Gives the library OpenAL's own name, so that once it is preloaded it answers a game's link or `dlopen`.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libopenal.so.1");
+    }
+}
