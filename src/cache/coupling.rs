@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::f32::consts::PI;
+use std::slice::from_ref;
 
 use fearless_simd::{Level, dispatch};
 use glam::{Vec3, Vec4};
@@ -10,6 +11,7 @@ use super::links::Link;
 use super::{Field, add_delayed};
 use crate::emission::Aim;
 use crate::geometry::sampling::{fraction, hash};
+use crate::memory::prefetch;
 use crate::snapshot::{Envelope, TIME_BINS, bin_at};
 use crate::trace::{Hit, NOWHERE, Ray, Receiver};
 use crate::units::{Energy, Seconds};
@@ -180,6 +182,8 @@ impl Coupling {
         let each = solid_angle * deposits.total.max(1.0).recip();
         let mut classes = [Class::default(); CLASSES];
         let mut brought = Vec::with_capacity(self.rays());
+        let stops = self.links.iter().filter_map(|link| deposits.stops.get(link.node as usize));
+        stops.for_each(|stop| prefetch(from_ref(stop)));
         for (link, energy) in self.arrived(aim, spill) {
             let stop = &deposits.stops[link.node as usize];
             let weight = energy * (each * stop.to_radiance);
@@ -201,7 +205,7 @@ impl Coupling {
             let Class { step, passed, .. } = &mut classes[class as usize];
             *passed += mean;
             if *passed >= *step {
-                let (times, zone) = ((*passed / *step).floor(), &deposits.zones[zone as usize]);
+                let (times, zone) = ((*passed / *step).floor(), &deposits.zones[zone as usize].bins);
                 *passed -= times * *step;
                 let weight = ratio(Energy::splat(times), sum(zone));
                 shapes[class as usize].iter_mut().zip(zone).for_each(|(sum, &bin)| *sum += bin * weight);

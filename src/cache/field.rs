@@ -43,6 +43,16 @@ pub(super) struct Stop {
     pub to_radiance: f32,
 }
 
+/// What has arrived in a zone, by time.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct Zone {
+    pub bins: Envelope,
+    /// Walkers of one generation write to much the same bin of every zone. Were zones a power of two long, those
+    /// would all compete for a few sets of the processor's cache.
+    _stagger: Energy,
+}
+
 /// What has arrived in a region.
 #[derive(Clone, Copy)]
 pub(super) struct Tally {
@@ -53,7 +63,7 @@ pub(super) struct Tally {
 /// What walkers have left behind. Later updates weigh more, which fades the earlier for nothing.
 pub(super) struct Deposits {
     pub stops: Vec<Stop>,
-    pub zones: Vec<Envelope>,
+    pub zones: Vec<Zone>,
     pub tallies: Vec<Tally>,
     /// The weight of all updates together.
     pub total: f32,
@@ -97,7 +107,7 @@ impl Field {
         };
         let stops = cache.nodes.iter().enumerate().map(stop).collect();
         let tallies = cache.regions.iter().map(|region| Tally { flux: 0.0, per_measure: region.measure.recip() });
-        let zones = vec![Envelope::default(); zones.len()];
+        let zones = vec![Zone::default(); zones.len()];
         let deposits = Deposits { stops, zones, tallies: tallies.collect(), total: 0.0 };
         Self { deposits, weight: 1.0, walk: Walk::default() }
     }
@@ -134,7 +144,7 @@ impl Deposits {
             fade(&mut stop.energy);
             stop.heading *= if stop.energy.mean() > 0.0 { factor } else { 0.0 };
         }
-        self.zones.iter_mut().flatten().for_each(fade);
+        self.zones.iter_mut().flat_map(|zone| &mut zone.bins).for_each(fade);
         self.tallies.iter_mut().for_each(|tally| tally.flux *= if tally.flux * factor > FADED { factor } else { 0.0 });
         self.total *= factor;
     }

@@ -4,6 +4,7 @@
 //! times cheaper than tracing, and leave their energy at each stop. There each is split or dropped, so that there are
 //! more where it is quiet: a far room is known as well as a near one, and the cost is the same in any level.
 
+use std::hint::select_unpredictable;
 use std::slice::from_ref;
 
 use fearless_simd::{Level, dispatch};
@@ -27,8 +28,9 @@ const FAINTEST: f32 = 1e-6;
 const FEWEST_WALKERS: f32 = 24.0;
 /// The most that one walker becomes at one hop.
 const MOST_COPIES: usize = 16;
-/// The walk waits on memory, so a walker's stop is asked for this many walkers ahead, and its link twice as many.
-const AHEAD: usize = 12;
+/// The walk waits on memory, so a walker's bin is asked for this many walkers ahead, its stop twice as many and its
+/// link three times.
+const AHEAD: usize = 8;
 /// One copy, in the fixed-point sum that deals them out.
 const ONE: u32 = 1 << 20;
 
@@ -78,7 +80,7 @@ impl Generation<'_> {
         let stop = &mut stops[node as usize];
         stop.energy += walker.energy;
         stop.heading += walker.heading * mean;
-        zones[stop.zone as usize][bin_at(walker.time).min(TIME_BINS - 1)] += walker.energy;
+        zones[stop.zone as usize].bins[bin_at(walker.time).min(TIME_BINS - 1)] += walker.energy;
         tallies[stop.region as usize].flux += mean;
         mean
     }
@@ -102,7 +104,8 @@ impl Generation<'_> {
         self.carry += (expected * ONE as f32) as u32;
         let copies = (self.carry / ONE) as usize;
         self.carry %= ONE;
-        let share = if expected < 1.0 { expected.max(1e-9) } else { copies as f32 }.recip();
+        let share = f32::from_bits(select_unpredictable(expected < 1.0, expected.to_bits(), (copies as f32).to_bits()));
+        let share = share.max(1e-9).recip();
         let child = Walker { energy: walker.energy * share, ..*walker };
         if self.children.len() < self.born + MOST_COPIES {
             self.children.resize(self.born + 64 * MOST_COPIES, child);
@@ -115,20 +118,23 @@ impl Generation<'_> {
             next = after(next);
             self.children[self.born + copy] = Walker { link: stop.first_link + u32::from(next), ..child };
         }
-        stop.next_link = std::hint::select_unpredictable(copies > 0, after(next), next);
+        stop.next_link = select_unpredictable(copies > 0, after(next), next);
         self.born += copies;
     }
 
     #[inline(always)]
     fn hop(&mut self, walkers: &[Walker], links: &[Link]) {
-        walkers.iter().take(2 * AHEAD).for_each(|walker| prefetch(from_ref(&links[walker.link as usize])));
+        walkers.iter().take(3 * AHEAD).for_each(|walker| prefetch(from_ref(&links[walker.link as usize])));
         for (index, walker) in walkers.iter().enumerate() {
-            if let Some(later) = walkers.get(index + 2 * AHEAD) {
+            if let Some(later) = walkers.get(index + 3 * AHEAD) {
+                let Deposits { stops, zones, .. } = &*self.deposits;
+                let stop = |link: &Link| &stops[(link.node as usize).min(stops.len() - 1)];
                 prefetch(from_ref(&links[later.link as usize]));
-            }
-            if let Some(later) = walkers.get(index + AHEAD) {
-                let stops = &self.deposits.stops;
-                prefetch(from_ref(&stops[(links[later.link as usize].node as usize).min(stops.len() - 1)]));
+                prefetch(from_ref(stop(&links[walkers[index + 2 * AHEAD].link as usize])));
+                let soon = &walkers[index + AHEAD];
+                let link = &links[soon.link as usize];
+                let bin = bin_at(Seconds(soon.time.0 + link.delay.0)).min(TIME_BINS - 1);
+                prefetch(from_ref(&zones[stop(link).zone as usize].bins[bin]));
             }
             let link = &links[walker.link as usize];
             let time = Seconds(walker.time.0 + link.delay.0);

@@ -22,7 +22,7 @@ pub struct Budget {
     pub direct_rays: usize,
     /// Rays from the listener.
     pub listener_rays: usize,
-    /// Rays from all sources together.
+    /// Rays from all sources together, if there are a thousand or more. Fewer get down to half as many.
     pub source_rays: usize,
     /// Rays that refresh the cache.
     pub cache_rays: usize,
@@ -41,9 +41,9 @@ impl Budget {
     pub const CPU: Self = Self {
         direct_rays: 4800,
         listener_rays: 1024,
-        source_rays: 2048,
+        source_rays: 6144,
         cache_rays: 256,
-        images: 1024,
+        images: 1536,
         hops: 80_000,
         gathers: 96,
         taps: 512,

@@ -5,6 +5,8 @@ use super::budget::Budget;
 
 /// The rays that all sources keep between them, of each of their two kinds: at most 32 MB in all.
 const KEPT_RAYS: usize = 1 << 20;
+/// Sources that get the whole of the budget's rays.
+const CROWD: f32 = 1024.0;
 /// A source that is silent, or 60 dB down, still gets the turns of one that is this loud...
 const FAINT: f32 = 1e-6;
 /// ...and the rays of one that is this loud.
@@ -37,6 +39,8 @@ pub struct Shared<'a> {
     pub listener: &'a Body,
     /// The sum of all sources'.
     pub claims: Claims,
+    /// Rays for all sources together.
+    pub rays: f32,
     /// The most rays that a coupling holds.
     pub room: usize,
     /// Sources whose reverberation is gathered.
@@ -63,10 +67,11 @@ impl<'a> Shared<'a> {
             budget,
             listener,
             claims,
+            rays: budget.source_rays as f32 * (0.5 + 0.5 * (count as f32 / CROWD).min(1.0)),
             room: (KEPT_RAYS / count).min(4096),
             // A few sources get a turn in every update, 64 in every third, and a thousand in every tenth.
             gathers: ((3.0 * (count as f32).sqrt()) as usize).min(budget.gathers),
-            first_rays: (2 * budget.source_rays / new.max(1)).clamp(16, 512),
+            first_rays: (budget.source_rays / new.max(1)).clamp(16, 512),
             taps: (budget.taps / count).clamp(2, 12),
         }
     }

@@ -160,7 +160,7 @@ impl Source {
         let count = if self.wrong {
             shared.first_rays
         } else if self.rays_while_still < self.enough_rays {
-            let income = shared.budget.source_rays as f32 * self.claims.rays / shared.claims.rays;
+            let income = shared.rays * self.claims.rays / shared.claims.rays;
             self.for_rays.spend(income, TURN.start, TURN.end)
         } else {
             0
