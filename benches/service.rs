@@ -1,6 +1,6 @@
 //! The service's times as a game meets them, through a launched service and through one in the game's process.
 //!
-//!     cargo bench --bench service -- [send] [play] [restart] [idle] [stream] [rooms] [swaps] [LEVEL]
+//!     cargo bench --bench service -- [send] [play] [restart] [idle] [stream] [rooms] [swaps] [watch] [LEVEL]
 //!
 //! With no names it runs them all. LEVEL is for `restart`, in place of 200 generated rooms.
 
@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use meshes::mesh_of;
 use nextroom::client::{Client, Event, Geometry, Launch, Pose, Sound, Status};
+use nextroom::protocol::watch::Look;
 use nextroom::render::{BLOCK, LIMITER_DELAY, Layout};
 use nextroom::service::{self, Settings};
 
@@ -272,10 +273,48 @@ fn swaps() -> Outcome {
     Ok(())
 }
 
+/// What a window costs: seconds in which it asks what it does at its fastest take turns with seconds in which it doesn't.
+fn watch() -> Outcome {
+    const TURNS: u32 = 5;
+    for sources in [8, 1024] {
+        let mut game = launch()?;
+        game.load_level(mesh_of(&grid::grid(4, 4))).wait()?;
+        let (service, mut look) = (play_all(&mut game, sources)?.process, Look { height: Some(0.0), portal: None });
+        while look.portal.is_none() {
+            look.portal = game.look(look).wait()?.chart.and_then(|chart| Some(chart.portals.first()?.centre));
+            std::thread::sleep(4 * FRAME);
+        }
+        // With and without: the milliseconds of an update, and of all the service's threads for each update.
+        let mut means = [[0.0; 2]; 2];
+        for turn in 0..2 * TURNS + 1 {
+            let (before, spent, watched) = (game.status().wait()?, process::time(service), turn % 2 == 1);
+            frames(&mut game, |game, frame| {
+                wander(game, sources, 120 * turn + frame);
+                game.set_listener([EARS[0] + (f64::from(120 * turn + frame) * 0.0524).sin(), EARS[1], EARS[2]], AHEAD);
+                (watched && frame % 4 == 0).then(|| game.look(look));
+                (watched && frame % 16 == 0).then(|| game.explain(5, 0));
+                frame < 119
+            });
+            let after = game.status().wait()?;
+            let spent =
+                process::time(service).zip(spent).map(|(now, before)| now - before).ok_or("this needs Linux")?;
+            let each = [f64::from(after.update_ms), 1e3 * spent / (after.updates - before.updates) as f64];
+            let sums = means[usize::from(watched)].iter_mut().filter(|_| turn > 0);
+            sums.zip(each).for_each(|(mean, value)| *mean += value / f64::from(TURNS));
+        }
+        for (index, what) in ["an update", "the whole service, for each update"].into_iter().enumerate() {
+            let [alone, watched] = means.map(|mean| mean[index]);
+            let more = 100.0 * (watched / alone - 1.0);
+            println!("{sources} sources, {what}: {alone:.2} ms, and {watched:.2} ms with a window ({more:+.1} %)");
+        }
+    }
+    Ok(())
+}
+
 fn main() -> Outcome {
     let words = std::env::args().skip(1).filter(|word| word != "--bench");
     let (levels, names): (Vec<_>, Vec<_>) = words.partition(|word| Path::new(word).is_file());
-    let all: [(_, &dyn Fn() -> Outcome); 7] = [
+    let all: [(_, &dyn Fn() -> Outcome); 8] = [
         ("send", &send),
         ("play", &play),
         ("restart", &|| restart(levels.first())),
@@ -283,6 +322,7 @@ fn main() -> Outcome {
         ("stream", &stream),
         ("rooms", &rooms),
         ("swaps", &swaps),
+        ("watch", &watch),
     ];
     if let Some(unknown) = names.iter().find(|name| all.iter().all(|(known, _)| known != name)) {
         return Err(format!("{unknown} is neither a benchmark nor a file").into());

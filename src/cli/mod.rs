@@ -12,6 +12,8 @@ mod replay;
 mod serve;
 mod signals;
 mod validate;
+#[cfg(feature = "viewer")]
+mod view;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -36,6 +38,9 @@ struct Arguments {
 enum Command {
     /// Walks through a built-in scene. Wear headphones
     Demo(play::Demo),
+    /// Opens a window on a level, or on a game's service: its rays, its paths, and why each source sounds as it does
+    #[cfg(feature = "viewer")]
+    View(view::View),
     /// Renders a scripted scene to a WAV file
     Render(play::Render),
     /// Runs the service that a game drives
@@ -105,6 +110,8 @@ fn perform(command: Command, threads: Option<usize>) -> Outcome {
     }
     match command {
         Command::Demo(demo) => demo.run(),
+        #[cfg(feature = "viewer")]
+        Command::View(view) => view.run(threads),
         Command::Render(render) => render.run(),
         Command::Serve(serve) => serve.run(threads),
         Command::Status(status) => status.run(),

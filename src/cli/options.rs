@@ -46,6 +46,25 @@ impl Reading {
         LoadOptions { scale: self.scale, up: self.up, material, no_air: self.no_air }
     }
 
+    /// The same options, for another command.
+    #[cfg(feature = "viewer")]
+    pub fn arguments(&self) -> impl Iterator<Item = String> {
+        let lists = [
+            ("absorption", self.absorption),
+            ("scattering", self.scattering),
+            ("transmission-loss", self.transmission_loss),
+        ];
+        let list = |(name, values): (&str, Option<[f32; BANDS]>)| {
+            Some(format!("--{name}={}", values?.map(|value| value.to_string()).join(",")))
+        };
+        let others = [
+            Some(format!("--scale={}", self.scale)),
+            self.up.map(|up| format!("--up={up:?}")),
+            self.no_air.then(|| "--no-air".into()),
+        ];
+        lists.map(list).into_iter().chain(others).flatten()
+    }
+
     /// Reads a level, and logs what looks wrong with it.
     pub fn load(&self, path: &Path) -> Outcome<Scene> {
         let scene = Scene::load(path, &self.options())?;

@@ -1,6 +1,8 @@
 //! The service, as a game and as a faulty game meet it.
 #![cfg(unix)]
 
+#[cfg(all(feature = "viewer", target_os = "linux"))]
+mod desktop;
 mod faults;
 mod fuzz;
 mod geometry;
@@ -17,6 +19,9 @@ mod rooms;
 mod settings;
 mod sound;
 mod spaces;
+mod watching;
+#[cfg(all(feature = "viewer", target_os = "linux"))]
+mod window;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
