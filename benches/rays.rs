@@ -1,20 +1,17 @@
 //! Times both ray kernels on large batches of each kind of ray: `cargo bench --bench rays [-- LEVEL...]`.
 
+#[path = "common/levels.rs"]
+mod levels;
+
 use std::error::Error;
-use std::path::Path;
 
 use nextroom::drive::bench::Rate;
 use nextroom::drive::busiest_place;
-use nextroom::scene::{LoadOptions, Scene};
+use nextroom::scene::Scene;
 use nextroom::trace::{Backend, RayKind, Tracer};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    // Cargo adds `--bench`.
-    let paths: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
-    if paths.is_empty() {
-        return time("the demo", Scene::demo());
-    }
-    paths.iter().try_for_each(|path| time(path, Scene::load(Path::new(path), &LoadOptions::default())?))
+    levels::each(time)
 }
 
 fn time(name: &str, scene: Scene) -> Result<(), Box<dyn Error>> {

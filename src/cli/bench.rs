@@ -15,7 +15,7 @@ use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 
 use super::Outcome;
-use super::options::{Reading, check_listener, distinct, picture, point};
+use super::options::{Reading, Working, check_listener, distinct, picture, point};
 
 /// Timed updates in a run: two seconds of play...
 const UPDATES: u32 = 120;
@@ -53,6 +53,8 @@ pub struct Bench {
     /// Also writes the triangles, the materials and the first 120 timed updates' positions, as JSON
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
+    #[command(flatten)]
+    working: Working,
     #[command(flatten)]
     reading: Reading,
 }
@@ -93,6 +95,7 @@ impl Kernel {
 
 impl Bench {
     pub fn run(mut self) -> Outcome {
+        self.working.effort()?;
         let scene = self.level.as_ref().map_or_else(|| Ok(Scene::demo()), |path| self.reading.load(path))?;
         distinct(&scene, self.plot.iter().chain(&self.export))?;
         if self.plot.is_some() && self.plot == self.export {
@@ -152,6 +155,7 @@ impl Bench {
         for &sources in &self.sources {
             tracing::info!("sources: {sources}");
             let mut simulation = Simulation::new(level, tracer.fork());
+            simulation.set_effort(self.working.effort()?)?;
             report.runs.push(pool.install(|| measure(&mut simulation, place, sources as usize, updates as usize))?);
             level = simulation.acoustics().clone();
         }

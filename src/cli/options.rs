@@ -82,6 +82,13 @@ pub struct Tracing {
     /// The highest order of reflection that image sources deliver. Rays take the rest
     #[arg(long, value_name = "N", default_value_t = MOST_ORDER as u32, value_parser = clap::value_parser!(u32).range(0..=MOST_ORDER as i64))]
     image_order: u32,
+    #[command(flatten)]
+    working: Working,
+}
+
+/// How much of the machine updates may take.
+#[derive(Args)]
+pub struct Working {
     /// The share of the usual work that each update does, from 0.05 to 1
     #[arg(long, value_name = "SHARE", default_value_t = Effort::default().share)]
     effort: f32,
@@ -90,11 +97,17 @@ pub struct Tracing {
     gpu_ms: f32,
 }
 
+impl Working {
+    pub fn effort(&self) -> Outcome<Effort> {
+        let effort = Effort { share: self.effort, gpu_ms: self.gpu_ms };
+        Ok(effort.check().map(|()| effort)?)
+    }
+}
+
 impl Tracing {
     /// Makes a level ready, and says what with.
     pub fn simulation(&self, level: Level) -> Outcome<Simulation> {
-        let effort = Effort { share: self.effort, gpu_ms: self.gpu_ms };
-        effort.check()?;
+        let effort = self.working.effort()?;
         let mut tracer = Tracer::new(self.backend).map_err(|error| format!("--backend gpu: {error}"))?;
         tracing::info!("back end: {tracer}");
         let start = Instant::now();

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 use serde::Serialize;
 
 use super::usage::process_time;
@@ -27,6 +27,18 @@ pub struct Rate {
     pub per_gpu_second: Option<f64>,
 }
 
+/// Rays in random directions, from each origin in turn. The same arguments give the same rays.
+pub fn rays_from(origins: &[Vec3], kind: RayKind, count: usize) -> Vec<Ray> {
+    let mut random = fastrand::Rng::with_seed(0);
+    let ray = |&origin| Ray {
+        origin,
+        kind: kind as u32,
+        direction: any_direction(random.f32(), random.f32()),
+        draw: random.f32(),
+    };
+    origins.iter().cycle().take(count).map(ray).collect()
+}
+
 impl Rate {
     /// On the threads of the current pool, for rays of one kind from all over a crowd round a place.
     pub fn of_rays(acoustics: &Acoustics, tracer: &mut Tracer, place: DVec3, kind: RayKind) -> Self {
@@ -38,14 +50,7 @@ impl Rate {
         let mut walkers = Crowd::new(acoustics, place, ORIGINS).0;
         let origins: Vec<_> =
             walkers.iter_mut().map(|walker| acoustics.level.to_local(walker.step(acoustics))).collect();
-        let mut random = fastrand::Rng::with_seed(0);
-        let ray = |&origin| Ray {
-            origin,
-            kind: kind as u32,
-            direction: any_direction(random.f32(), random.f32()),
-            draw: random.f32(),
-        };
-        let rays = origins.iter().cycle().take(count).map(ray).collect();
+        let rays = rays_from(&origins, kind, count);
         let listener = Receiver::new(&acoustics.world.walls.bvh, acoustics.level.to_local(place));
         let mut batch = Batch { listener, rays, ..Batch::default() };
         (0..ROUNDS).fold(Self::default(), |best, _| {

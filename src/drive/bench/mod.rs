@@ -12,7 +12,7 @@ use glam::{DVec3, Quat};
 use serde::Serialize;
 
 pub use export::export;
-pub use kernel::Rate;
+pub use kernel::{Rate, rays_from};
 pub use plot::plot_runs;
 pub use usage::{peak_memory_mb, thread_time};
 
