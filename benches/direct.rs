@@ -19,6 +19,8 @@ use nextroom::trace::Walls;
 use nextroom::units::decibels;
 
 const UPDATES: usize = 1200;
+/// Updates over which a crowd of new sources is found.
+const ARRIVING: usize = 32;
 /// Metres a second: a run and a walk.
 const LISTENER_SPEED: f32 = 4.0;
 const SOURCE_SPEED: f32 = 1.5;
@@ -118,6 +120,7 @@ fn main() -> Result<(), SceneError> {
         sources.iter_mut().for_each(|source| source.step(space, SOURCE_SPEED, &mut random));
         let start = thread_time();
         router.listen(space, listener.place);
+        router.expect(if update == 0 { sources.len() } else { 0 });
         let rate = Budget::CPU.direct_rays as f32 / states.iter().map(|state| state.0.claim()).sum::<f32>();
         for (source, (memory, arrivals)) in sources.iter().zip(&mut states) {
             arrivals.clear();
@@ -137,8 +140,10 @@ fn main() -> Result<(), SceneError> {
     }
     let heard = states.iter().filter(|state| !state.1.is_empty()).count();
     println!("{heard} of {} sources have a way to the listener", sources.len());
-    println!("first update, all sources new: {:.1} ms", times.remove(0));
-    println!("ms an update: mean {:.2}, {}", times.iter().sum::<f32>() / UPDATES as f32, percentiles(times));
+    let arriving: Vec<_> = times.drain(..ARRIVING).collect();
+    let (slowest, all) = (arriving.iter().copied().fold(0.0, f32::max), arriving.iter().sum::<f32>());
+    println!("the first {ARRIVING} updates, all sources new: the slowest {slowest:.1} ms, all together {all:.1} ms");
+    println!("ms an update: mean {:.2}, {}", times.iter().sum::<f32>() / times.len() as f32, percentiles(times));
     for threshold in THRESHOLDS {
         println!("sources within 60 m and over {threshold} dB, against a fresh search:");
         for (index, unit) in ["dB", "degrees"].into_iter().enumerate() {

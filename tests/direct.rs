@@ -8,7 +8,7 @@ use nextroom::geometry::Bounds;
 use nextroom::paths::{DirectMemory, Edges, Graph, Place, Router, Space};
 use nextroom::scene::{Level, Material};
 use nextroom::snapshot::Arrival;
-use nextroom::trace::Walls;
+use nextroom::trace::{THICKEST_WALL, Walls};
 use nextroom::units::{BAND_CENTRES, BANDS, Energy, SOUND_SPEED, decibels};
 
 type Block = ([f32; 3], [f32; 3]);
@@ -246,7 +246,9 @@ fn a_wall_takes_its_loss_once_however_it_is_modelled() {
     let cases = [
         (vec![wall(6.0, 0.0)], 1.0),
         (vec![wall(6.0, 0.2)], 1.0),
-        (vec![wall(6.0, 1.0)], 1.0),
+        (vec![wall(6.0, THICKEST_WALL - 0.01)], 1.0),
+        // As for the rays that carry the reverberation.
+        (vec![wall(6.0, THICKEST_WALL + 0.01)], 2.0),
         (vec![wall(6.0, 0.2), wall(6.0, 0.2), wall(6.2, 0.01)], 1.0),
         (vec![wall(4.0, 0.0), wall(7.0, 0.2)], 2.0),
     ];

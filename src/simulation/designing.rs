@@ -1,11 +1,12 @@
 //! The simulation's calls for bending the physics, and for explaining what is heard.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use glam::DVec3;
 
 use super::ear::Ear;
-use super::{Acoustics, ListenerId, PlaceError, Simulation};
+use super::{Acoustics, ListenerId, PlaceError, Simulation, Stage};
 use crate::design::{CellDesign, DesignError, Designer, Explanation, Physical, PortalDesign, Scope, SoundDesign};
 use crate::design::{Decibels, SILENT_DB, Silence};
 use crate::scene::{self, Design};
@@ -142,7 +143,7 @@ impl Simulation {
 
     /// Designs what each listener has just heard.
     pub(super) fn design(&mut self) {
-        let Self { designer, acoustics, ears, .. } = self;
+        let (Self { designer, acoustics, ears, statistics, .. }, start) = (self, Instant::now());
         designer.prepare(acoustics.space(), &acoustics.cells);
         for Ear { layer, sources, snapshot, body, .. } in ears {
             if designer.is_active() || layer.is_in_force() {
@@ -151,5 +152,7 @@ impl Simulation {
                 sources.iter_mut().zip(layer.favours()).for_each(|(source, favour)| source.favour = favour);
             }
         }
+        statistics.designing = start.elapsed();
+        statistics.times[Stage::Gather as usize] += statistics.designing;
     }
 }

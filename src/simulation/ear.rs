@@ -128,6 +128,7 @@ impl Ear {
         let rate = budget.direct_rays as f32 / self.sources.iter().map(Source::claim).sum::<f32>();
         let mut sources: Vec<_> = self.sources.iter_mut().zip(&mut self.snapshot.sources).collect();
         sources.retain(|(source, _)| whole || source.body.will_jump());
+        router.expect(sources.iter().filter(|(source, _)| listener.jumped() || source.body.will_jump()).count());
 
         // The walk takes one thread, so the others, and the GPU, see to the sources meanwhile.
         let compose = || {

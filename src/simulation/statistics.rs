@@ -56,6 +56,8 @@ pub struct Statistics {
     pub by_kind: [Traced; 5],
     /// By [`Stage`].
     pub times: [Duration; Stage::ALL.len()],
+    /// The part of [`Stage::Gather`]'s time that went on design.
+    pub designing: Duration,
 }
 
 impl Statistics {

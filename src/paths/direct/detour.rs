@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::edges::MOST_STEPS;
 use super::probe::{Knot, Probe, length};
+use super::sheaf::{LANES, Sheaf};
 
 /// Metres of detour that the first search allows. Each later one allows four times as much.
 const FIRST_REACH: f32 = 1.5;
@@ -50,14 +51,23 @@ pub fn detours(probe: &Probe, from: Knot, to: Knot, limits: Limits) -> Vec<Vec<K
 /// many that only the portals could tell which matter.
 fn candidates(probe: &Probe, from: Knot, to: Knot, detour: f32) -> Option<Vec<u32>> {
     let straight = from.air.distance(to.air);
-    let mut ranked = Vec::new();
+    let (mut ranked, ends) = (Vec::with_capacity(MOST_EDGES), [from.air, to.air].map(Knot::free));
+    let (mut sheaf, mut indices, mut lane) = (Sheaf::default(), [0; LANES], 0);
+    let mut rank = |sheaf: &mut Sheaf, indices: &[u32; LANES]| {
+        let (meeting, near) = sheaf.meet::<false>(ends.each_ref(), straight + detour);
+        ranked.extend(near.map(|lane| {
+            let (extra, size) = (meeting.length[lane] - straight, probe.wedge(indices[lane]).length.min(2.0));
+            (((extra + 0.1 * detour) / size).to_bits(), indices[lane])
+        }));
+        sheaf.clear();
+    };
     let steps = probe.edges.within_reach(from.air, to.air, straight + detour, |index, wedge| {
-        let point = wedge.point(wedge.within(wedge.apex(from.air, to.air)));
-        let extra = point.distance(from.air) + point.distance(to.air) - straight;
-        if extra < detour {
-            ranked.push((((extra + 0.1 * detour) / wedge.length.min(2.0)).to_bits(), index));
+        (indices[lane], lane) = (index, (lane + 1) % LANES);
+        if sheaf.push(wedge) {
+            rank(&mut sheaf, &indices);
         }
     });
+    rank(&mut sheaf, &indices);
     probe.charge(2 * steps);
     if steps > MOST_STEPS {
         return None;
@@ -69,11 +79,31 @@ fn candidates(probe: &Probe, from: Knot, to: Knot, detour: f32) -> Option<Vec<u3
     Some(ranked.into_iter().map(|(_, index)| index).collect())
 }
 
+/// A leg that waits its turn: its rank, its edge, the knot before it and its place on the edge. They are one integer,
+/// so that comparing two takes no branch.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Leg(u128);
+
+impl Leg {
+    fn new(rank: f32, slot: usize, parent: usize, at: f32) -> Self {
+        Self(
+            u128::from(rank.to_bits()) << 96 | (slot as u128) << 64 | (parent as u128) << 32 | u128::from(at.to_bits()),
+        )
+    }
+
+    fn parts(self) -> (f32, usize, usize, f32) {
+        let [rank, slot, parent, at] = [96, 64, 32, 0].map(|shift| (self.0 >> shift) as u32);
+        (f32::from_bits(rank), slot as usize, parent as usize, f32::from_bits(at))
+    }
+}
+
 /// A* over edges, each met where the way on to the goal would be shortest. A leg's ray is cast only in its turn.
 fn search(probe: &Probe, from: Knot, to: Knot, edges: &[u32], limits: Limits) -> Vec<Vec<Knot>> {
     let straight = from.air.distance(to.air);
     let (give_up, mut longest) = (probe.spent() + limits.rays, straight + limits.detour);
-    let mut taken = vec![false; edges.len()];
+    // Each edge is removed as it is reached.
+    let mut sheaves = vec![Sheaf::default(); edges.len().div_ceil(LANES)];
+    edges.iter().enumerate().for_each(|(slot, &index)| _ = sheaves[slot / LANES].push(probe.wedge(index)));
     // Each is a knot, the length of string up to it, and the one before.
     let mut reached = vec![(from, 0.0, 0)];
     let (mut queue, mut found) = (BinaryHeap::new(), Vec::new());
@@ -83,32 +113,29 @@ fn search(probe: &Probe, from: Knot, to: Knot, edges: &[u32], limits: Limits) ->
             let (knot, so_far, _): (Knot, f32, usize) = reached[parent];
             let behind = knot.wedge.filter(|_| parent > 0).map(|wedge| probe.wedge(wedge));
             probe.charge(4 * edges.len());
-            for (slot, &index) in edges.iter().enumerate().filter(|&(slot, _)| !taken[slot]) {
-                let wedge = probe.wedge(index);
-                if !wedge.is_outline(knot.air) {
-                    continue;
-                }
-                let at = wedge.within(wedge.apex(knot.air, to.air));
-                let point = wedge.point(at);
-                let total = so_far + point.distance(knot.point) + point.distance(to.point);
-                if total < longest && behind.is_none_or(|behind| behind.holds(reached[reached[parent].2].0.air, point))
-                {
-                    let rank = if wedge.holds(knot.air, to.air) { total } else { total + ASIDE };
-                    queue.push(Reverse((rank.to_bits(), slot as u16, parent as u16, at.to_bits())));
+            for (first, sheaf) in (0..).step_by(LANES).zip(&sheaves) {
+                let (meeting, near) = sheaf.meet::<true>([&knot, &to], longest - so_far);
+                for lane in near {
+                    let (wedge, at, total) =
+                        (probe.wedge(edges[first + lane]), meeting.at[lane], so_far + meeting.length[lane]);
+                    if behind.is_none_or(|behind| behind.holds(reached[reached[parent].2].0.air, wedge.point(at))) {
+                        let rank = if wedge.holds(knot.air, to.air) { total } else { total + ASIDE };
+                        queue.push(Reverse(Leg::new(rank, first + lane, parent, at)));
+                    }
                 }
             }
         }
-        let Some(Reverse((rank, slot, parent, at))) = queue.pop() else { break };
-        if f32::from_bits(rank) > longest + ASIDE {
-            break;
+        let next = queue.pop().map(|Reverse(leg)| leg.parts());
+        let Some((_, slot, parent, at)) = next.filter(|&(rank, ..)| rank <= longest + ASIDE) else { break };
+        if !sheaves[slot / LANES].holds(slot % LANES) {
+            continue;
         }
-        let (slot, parent) = (usize::from(slot), usize::from(parent));
-        let ((previous, so_far, _), knot) = (reached[parent], probe.knot(edges[slot], f32::from_bits(at)));
-        if taken[slot] || !probe.sees(previous.air, knot.air) {
+        let ((previous, so_far, _), knot) = (reached[parent], probe.knot(edges[slot], at));
+        if !probe.sees(previous.air, knot.air) {
             continue;
         }
         let so_far = so_far + previous.point.distance(knot.point);
-        taken[slot] = true;
+        sheaves[slot / LANES].remove(slot % LANES);
         reached.push((knot, so_far, parent));
         if probe.sees(knot.air, to.air) {
             let chain = std::iter::successors(Some(reached.len() - 1), |&link| (link > 0).then(|| reached[link].2));

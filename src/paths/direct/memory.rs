@@ -12,6 +12,7 @@ use super::strand::{Obstacle, Strand, Strands, obstacles};
 use super::taut::tighten;
 use super::{Edges, MOST_WAYS, Place, Router, Space};
 use crate::snapshot::Arrival;
+use crate::units::SOUND_SPEED;
 
 /// Metres that source and listener move between them before other ways are looked for.
 const SEARCH_STALE: f32 = 0.1;
@@ -24,6 +25,10 @@ const SAME_PATH: f32 = 0.35;
 /// Even an unheard source has a claim, as it may come round a corner: that of one this loud at 1 m, which falls
 /// with the fourth power of distance.
 const UNHEARD: f32 = 0.2;
+/// Metres that sound goes in an update, at 60 a second.
+const STRIDE: f32 = SOUND_SPEED / 60.0;
+/// The most updates that a new source waits.
+const LONGEST_WAIT: f32 = 30.0;
 
 /// What is kept of a source's direct sound between updates. It starts afresh after a jump or in a new level.
 #[derive(Default)]
@@ -43,6 +48,8 @@ pub struct DirectMemory {
     hasty: bool,
     /// The router's count at the last update.
     edits: u32,
+    /// Updates until it is first looked for, unless it comes into sight.
+    waiting: u32,
     /// The source's, in metres.
     radius: f32,
 }
@@ -84,9 +91,9 @@ impl DirectMemory {
         self.strings.iter().map(|string| string.iter().map(|knot| knot.point).collect())
     }
 
-    /// Whether it has had an update.
+    /// Whether it has been looked for.
     pub fn is_found(&self) -> bool {
-        self.ends.is_some()
+        self.claim.is_some()
     }
 
     /// What its last arrivals are made of.
@@ -135,6 +142,16 @@ impl DirectMemory {
 
     pub(super) fn update(&mut self, router: &Router, probe: &Probe, source: Place, effort: f32) {
         let ends @ [listener, position] = [router.listener.position, source.position];
+        if self.ends.is_none() {
+            // Its arrivals take an update to fade in.
+            self.waiting = (router.crush * (listener.distance(position) / STRIDE - 1.0).min(LONGEST_WAIT)) as u32;
+        }
+        if self.waiting > 0 && !probe.sees(listener, position) {
+            (self.waiting, self.ends) = (self.waiting - 1, Some(ends));
+            (self.watching.moved, self.searching.moved) = (f32::INFINITY, f32::INFINITY);
+            return;
+        }
+        self.waiting = 0;
         let since = |before: [Vec3; 2]| before[0].distance(listener) + before[1].distance(position);
         let mut moved = self.ends.replace(ends).map_or(f32::INFINITY, since);
         if moved > 0.0 {

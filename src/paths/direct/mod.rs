@@ -13,6 +13,7 @@ mod graph;
 mod memory;
 mod penumbra;
 mod probe;
+mod sheaf;
 mod strand;
 mod taut;
 mod transmission;
@@ -56,6 +57,8 @@ const FARTHEST_ROUND: f32 = 24.0;
 const NEARLY_STRAIGHT: f32 = 0.4;
 /// Metres from the listener past which a source with little effort is looked for only through the portals.
 const EDGES_ALONE: f32 = 60.0;
+/// New sources that one update finds, in a few milliseconds. With twice as many, they wait as long as they can.
+const NEWCOMERS: f32 = 64.0;
 
 /// The level that paths are found in.
 #[derive(Clone, Copy)]
@@ -92,6 +95,8 @@ pub struct Router {
     changed: Bounds,
     /// Counts the calls to [`Self::edit`].
     edits: u32,
+    /// From 0 to 1: how far the search for a new, hidden source may be put off.
+    crush: f32,
 }
 
 impl Router {
@@ -104,7 +109,15 @@ impl Router {
 
     /// With a level's edges and graph already made.
     pub fn with(edges: Arc<Edges>, graph: Arc<Graph>) -> Self {
-        Self { listener: Place::default(), edges, graph, flood: Flood::default(), changed: Bounds::EMPTY, edits: 0 }
+        Self {
+            listener: Place::default(),
+            edges,
+            graph,
+            flood: Flood::default(),
+            changed: Bounds::EMPTY,
+            edits: 0,
+            crush: 0.0,
+        }
     }
 
     /// Takes in a change to the level within some boxes, or new cells. `edges` must be those of the walls as they
@@ -140,10 +153,17 @@ impl Router {
         }
     }
 
+    /// Says how many sources are new in this update. Of a crowd of them, each hidden one is looked for only as its sound
+    /// could be arriving, which spreads the work over some updates.
+    pub fn expect(&mut self, newcomers: usize) {
+        self.crush = (newcomers as f32 / NEWCOMERS - 1.0).clamp(0.0, 1.0);
+    }
+
     /// Appends a source's direct arrivals, whose `path`s are under 2³².
     ///
     /// `effort` is the work that it may take in an average update, in rays. With less, its losses follow motion
-    /// less promptly; its delays and directions follow at every update. A new source is found whatever it costs.
+    /// less promptly; its delays and directions follow at every update. A new source is found whatever it costs,
+    /// unless it is one of a crowd.
     pub fn find(
         &self,
         space: Space,

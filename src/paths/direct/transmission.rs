@@ -4,14 +4,9 @@ use glam::Vec3;
 
 use super::probe::Probe;
 use super::strand::{Obstacle, ObstacleKind};
+use crate::trace::THICKEST_WALL;
 use crate::units::Energy;
 
-/// Metres. Faces this close together are layers of one wall.
-const THIN: f32 = 0.45;
-/// Metres. Faces up to this far apart are one wall too, unless there is a room between them.
-const THICK: f32 = 1.5;
-/// Faces nearer than this many metres along the line are one face, doubled.
-const DOUBLED: f32 = 0.02;
 /// A share of energy, 100 dB down, under which a wall is as good as opaque.
 pub const FAINTEST: f32 = 1e-10;
 /// The most faces that a line may cross and be heard.
@@ -21,8 +16,6 @@ const MOST_FACES: usize = 48;
 struct Wall {
     entry: Vec3,
     normal: Vec3,
-    /// Whether a second face has been met.
-    closed: bool,
     /// That of its heaviest layer.
     transmission: Energy,
     material: u32,
@@ -51,25 +44,15 @@ pub fn transmission(probe: &Probe, from: Vec3, to: Vec3, mut note: impl FnMut(Ob
         let (point, triangle) = (from + heading * (gone + contact.distance), contact.triangle as usize);
         let material = space.level.material_of[triangle];
         let transmission = space.level.materials[material as usize].transmission;
-        let is_room = |middle: Vec3| {
-            let cell = space.cells.locate(bvh, middle);
-            cell.is_some_and(|cell| !space.cells.cells[cell.0 as usize].portals.is_empty())
-        };
-        let is_same = |wall: &&mut Wall| {
-            let depth = wall.normal.dot(point - wall.entry).abs();
-            contact.distance < DOUBLED
-                || depth < THIN
-                || !wall.closed && depth < THICK && !is_room(point - heading * (0.5 * contact.distance))
-        };
+        let is_same = |wall: &&mut Wall| wall.normal.dot(point - wall.entry).abs() < THICKEST_WALL;
         if let Some(wall) = wall.as_mut().filter(is_same) {
-            wall.closed |= contact.distance >= DOUBLED;
             if transmission.mean() < wall.transmission.mean() {
                 wall.material = material;
             }
             wall.transmission = Energy::from_fn(|band| wall.transmission[band].min(transmission[band]));
         } else {
             let normal = space.walls.faces[triangle].normal;
-            let next = Wall { entry: point, normal, closed: false, transmission, material };
+            let next = Wall { entry: point, normal, transmission, material };
             passed *= wall.replace(next).map_or(Energy::ONE, |wall| wall.leave(&mut note));
         }
         if (passed * transmission).mean() < FAINTEST {
