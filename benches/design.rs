@@ -65,7 +65,7 @@ fn nearest(mut places: Vec<DVec3>, to: DVec3) -> impl Iterator<Item = DVec3> {
 }
 
 fn measure(options: Options) -> Outcome {
-    let scene = options.level.map_or(Ok(Scene::demo()), |path| Scene::load(path, &LoadOptions::default()))?;
+    let scene = options.level.map_or_else(|| Ok(Scene::demo()), |path| Scene::load(path, &LoadOptions::default()))?;
     let acoustics = Acoustics::new(scene.level, &mut Tracer::cpu());
     let (Acoustics { level, cells, .. }, middle) = (acoustics.clone(), busiest_place(&acoustics));
     let (listener, crowd) = (Walker::new(&acoustics, middle, 1), Crowd::new(&acoustics, middle, options.sources));

@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use crate::emission::Voicing;
-use crate::units::{Energy, Seconds};
+use crate::units::{BANDS, Energy, Seconds};
 
 /// How many spans of time an [`Envelope`] has.
 pub const TIME_BINS: usize = 32;
@@ -26,6 +26,27 @@ pub fn bin_at(time: Seconds) -> usize {
 
 /// The energy that arrives within each time bin.
 pub type Envelope = [Energy; TIME_BINS];
+
+/// The shares of a decay's energy that are left at -5 and -25 dB.
+const DECAY_RANGE: [f32; 2] = [0.316_227_8, 0.003_162_278];
+
+/// An envelope's whole energy, and by band its seconds for 60 dB, at the rate from -5 to -25 dB: zero where it is silent.
+pub fn decay_of(envelope: &Envelope) -> (Energy, [f32; BANDS]) {
+    let mut remaining = [Energy::ZERO; TIME_BINS + 1];
+    (0..TIME_BINS).rev().for_each(|bin| remaining[bin] = remaining[bin + 1] + envelope[bin]);
+    let decay = std::array::from_fn(|band| {
+        let [from, to] = DECAY_RANGE.map(|share| {
+            let left = share * remaining[0][band];
+            let bin = remaining.partition_point(|energy| energy[band] > left).checked_sub(1)?;
+            let [before, after] = [bin, bin + 1].map(|edge| remaining[edge][band]);
+            // Within a bin the decay is exponential, unless the sound ends there.
+            let along = if after > 0.0 { (before / left).ln() / (before / after).ln() } else { 1.0 - left / before };
+            Some(bin_start(bin).0 + along * (bin_start(bin + 1).0 - bin_start(bin).0))
+        });
+        from.zip(to).map_or(0.0, |(from, to)| 3.0 * (to - from).max(0.0))
+    });
+    (remaining[0], decay)
+}
 
 /// The game's name for a source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]

@@ -2,8 +2,9 @@
 
 use glam::Vec3;
 
+use super::filters::SETTING_IN;
 use super::levels::{from_logarithm, ramp};
-use super::site::{SETTING_IN, Site};
+use super::site::Site;
 use crate::emission::RADII;
 use crate::paths::{Place, Space};
 use crate::snapshot::Arrival;
@@ -38,7 +39,7 @@ pub struct Spill {
 impl Spill {
     /// The listener's own cell glows evenly, and each opening glows as the cell beyond it does.
     pub fn new(site: &Site, space: Space, source: Place, listener: Place) -> Self {
-        let (Some(from), Some(here)) = (source.cell, listener.cell) else { return Self::default() };
+        let (Some(from), Some(here)) = (site.map.cell(source), site.map.cell(listener)) else { return Self::default() };
         let levels = site.spill(space, from);
         let level = |cell| levels.get(&cell).copied().unwrap_or_default();
         let (own, position) = (level(here), listener.position);

@@ -10,15 +10,13 @@ use super::outlook::Outlook;
 use super::shape::{Late, Part, Physical, Shaping};
 use super::{Cause, Designer, Explanation, Loss, Path, PathKind, SILENT_DB, Silence, Span, Tail};
 use crate::paths::{Edges, NEAREST, Obstacle, ObstacleKind, Place, Space, outside_radius, through_air};
-use crate::snapshot::{Envelope, Reverberation, TIME_BINS, bin_start};
-use crate::units::{Energy, SOUND_SPEED, Seconds, decibels};
+use crate::snapshot::{Reverberation, bin_start, decay_of};
+use crate::units::{Energy, SOUND_SPEED, Seconds};
 
 /// The energy, 90 dB down, under which a source counts as unheard.
 const FAINT: f32 = 1e-9;
 /// Metres from a point of reflection within which a triangle is its mirror.
 const ON_MIRROR: f32 = 0.05;
-/// The decibels of fall between which a decay time is measured, as for T20.
-const DECAY_RANGE: [f32; 2] = [5.0, 25.0];
 
 /// An explanation being put together.
 struct Account<'a> {
@@ -39,7 +37,7 @@ impl Designer {
         let (settings, mut outlook, mut gains) = (self.settings(source), Outlook::default(), Vec::new());
         outlook.follow(space, self.site.as_ref(), listener);
         let note = |part, cause, gain| gains.push((part, cause, gain));
-        let mut shaping = Shaping { space, outlook: &outlook, settings, physical, note };
+        let mut shaping = Shaping { space, outlook: &outlook, settings, physical, points: &mut Vec::new(), note };
         let ambience = self.site.as_ref().filter(|_| settings.ambience);
         let spill = ambience.map(|site| Spill::new(site, space, physical.place, listener));
         let late = match &spill {
@@ -212,7 +210,7 @@ impl Account<'_> {
             level: whole_level,
             losses,
             onset,
-            decay: std::array::from_fn(|band| decay_time(&envelope, band)),
+            decay: decay_of(&envelope).1,
             direction: direction.into(),
             echogram: (0..used).map(span).collect(),
         })
@@ -239,20 +237,4 @@ impl Account<'_> {
             None => Silence::Sealed,
         })
     }
-}
-
-/// Seconds for 60 dB, or zero if the band is silent.
-fn decay_time(envelope: &Envelope, band: usize) -> f32 {
-    let mut rest = [0.0; TIME_BINS + 1];
-    (0..TIME_BINS).rev().for_each(|bin| rest[bin] = rest[bin + 1] + envelope[bin][band]);
-    if rest[0] <= 0.0 {
-        return 0.0;
-    }
-    let falls = rest.map(|left| -decibels(left / rest[0]));
-    let [first, last] = DECAY_RANGE.map(|fall| {
-        let bin = falls.partition_point(|&fallen| fallen < fall).clamp(1, TIME_BINS) - 1;
-        let (start, end) = (bin_start(bin).0, bin_start(bin + 1).0);
-        start + (end - start) * (fall - falls[bin]) / (falls[bin + 1] - falls[bin])
-    });
-    60.0 * (last - first) / (DECAY_RANGE[1] - DECAY_RANGE[0])
 }

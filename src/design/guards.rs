@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::Designer;
-use super::site::{SETTING_IN, gain_along};
+use super::filters::SETTING_IN;
 use crate::snapshot::SourceId;
 use crate::units::Energy;
 
@@ -21,8 +21,7 @@ impl Designer {
     /// The gain of whatever designed doorway or door has this point and this normal.
     pub fn gain_through(&self, point: Vec3, normal: Vec3) -> Energy {
         let ends = [-2.0, 2.0].map(|side| point + normal * side * SETTING_IN);
-        let filters = Vec::from_iter(self.site.iter().flat_map(|site| site.filters_between(ends, 4.0 * SETTING_IN)));
-        if filters.is_empty() { Energy::ONE } else { gain_along(&filters, &ends) }
+        self.site.as_ref().map_or(Energy::ONE, |site| site.filters.along(&ends))
     }
 
     /// Whether two copies have the very same designs of portals.

@@ -92,7 +92,7 @@ impl Layer {
 
         let (outlook, revision) = (&self.outlook, DESIGNED | self.updates);
         let each = self.snapshot.sources.par_iter_mut().zip(&mut self.kept).enumerate().with_min_len(CHUNK);
-        each.for_each(|(index, (designed, kept))| {
+        each.for_each_init(Vec::new, |points, (index, (designed, kept))| {
             let physical = source(index);
             let Heard { source, epoch, arrivals, reverberation, door, voicing } = physical.heard;
             designed.door = *door;
@@ -100,7 +100,7 @@ impl Layer {
                 (designed.source, designed.epoch, *kept) = (*source, *epoch, Kept::default());
             }
             let settings = designer.settings(*source);
-            let mut shaping = Shaping { space, outlook, settings, physical, note: |_, _, _| {} };
+            let mut shaping = Shaping { space, outlook, settings, physical, points, note: |_, _, _| {} };
             designed.voicing = settings.voice(*voicing);
             let late = match outlook.site.as_ref().filter(|_| settings.ambience) {
                 Some(site) => {

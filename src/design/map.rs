@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 
-use super::levels::{each, ramp, sum};
+use super::levels::{each, ramp};
 use super::rectangle::Rectangle;
 use crate::cells::{CellId, Cells, PortalId};
 use crate::geometry::area_vector;
@@ -126,6 +126,12 @@ impl Map {
         Self { cells: cells.clone(), rooms: rooms(cells), openings, exits, absorption }
     }
 
+    /// A place's cell. One that was found before the level changed may name a cell that has gone.
+    #[inline]
+    pub fn cell(&self, place: Place) -> Option<CellId> {
+        place.cell.filter(|cell| (cell.0 as usize) < self.rooms.len())
+    }
+
     /// A cell's room, as the lowest cell of that.
     #[inline]
     pub fn room(&self, cell: CellId) -> CellId {
@@ -153,7 +159,7 @@ impl Map {
     #[inline]
     pub fn near(&self, place: Place) -> Near {
         let mut near = Near::default();
-        let Some(own) = place.cell else { return near };
+        let Some(own) = self.cell(place) else { return near };
         (near.cells[0], near.count) = ((own, 1.0), 1);
         for next in 0..MOST_NEAR {
             // The best that is left can't be bettered.
@@ -184,12 +190,17 @@ impl Map {
     fn absorption(&self, space: Space, cell: CellId) -> Energy {
         *self.absorption[cell.0 as usize].get_or_init(|| {
             let cell = &self.cells.cells[cell.0 as usize];
-            let absorbed = |way: Vec3| match space.walls.bvh.cast(cell.centre, way, f32::MAX) {
-                Some(contact) => each(space.walls.surface_of(contact.triangle).reflected, |left| 1.0 - left),
-                None => Energy::ONE,
-            };
-            let all = sum(Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]).map(absorbed));
-            each(all, |all| (all / 6.0).max(LEAST_ABSORPTION) * SURFACE * cell.volume.max(1.0).cbrt().powi(2))
+            let (mut all, mut count) = (Energy::ZERO, 0f32);
+            for way in Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]) {
+                let contact = space.walls.bvh.cast(cell.centre, way, f32::MAX);
+                let reflected = contact.map(|contact| space.walls.surface_of(contact.triangle).reflected);
+                // From a room, the sky is seen through an opening, which is counted as that.
+                if let Some(reflected) = reflected.or(cell.outdoors.then_some(Energy::ZERO)) {
+                    (all, count) = (all + each(reflected, |left| 1.0 - left), count + 1.0);
+                }
+            }
+            let surface = SURFACE * cell.volume.max(1.0).cbrt().powi(2);
+            each(all, |all| (all / count.max(1.0)).max(LEAST_ABSORPTION) * surface)
         })
     }
 

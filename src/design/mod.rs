@@ -6,6 +6,7 @@
 
 mod ambience;
 mod explain;
+mod filters;
 mod guards;
 mod layer;
 mod ledger;

@@ -5,6 +5,7 @@ use std::f32::consts::PI;
 use glam::{Vec2, Vec3, vec2};
 
 use super::levels::ramp;
+use crate::geometry::Bounds;
 
 /// Metres from its plane within which a point is on neither side, as a bend on its frame or a bounce off its door is.
 const IN_PLANE: f32 = 0.005;
@@ -26,7 +27,7 @@ impl Rectangle {
     pub fn round(points: impl IntoIterator<Item = Vec3>, normal: Vec3) -> Self {
         let across = if normal.y.abs() < 0.9 { Vec3::Y.cross(normal) } else { Vec3::Z.cross(normal) }.normalize();
         let frame = glam::Mat3::from_cols(across, normal.cross(across), normal);
-        let bounds = crate::geometry::Bounds::of(points.into_iter().map(|point| frame.transpose() * point));
+        let bounds = Bounds::of(points.into_iter().map(|point| frame.transpose() * point));
         let half = 0.5 * bounds.size().truncate();
         Self { centre: frame * bounds.centre(), normal, axes: [frame.x_axis, frame.y_axis], half }
     }
@@ -43,9 +44,10 @@ impl Rectangle {
         4.0 * self.half.element_product()
     }
 
-    /// Metres from its centre past which nothing crosses it.
-    pub fn reach(&self) -> f32 {
-        self.half.length() + MARGIN[0]
+    /// The box that holds every crossing.
+    pub fn bounds(&self) -> Bounds {
+        let reach = self.axes[0].abs() * self.half.x + self.axes[1].abs() * self.half.y;
+        Bounds { min: self.centre - reach, max: self.centre + reach }.grown(MARGIN[0])
     }
 
     #[inline]
@@ -83,23 +85,20 @@ impl Rectangle {
             / (4.0 * PI)
     }
 
-    /// Visits each place where a path goes through it, with how far that counts, from 0 to 1.
+    /// How many times a path goes through it. A crossing just outside its rim counts in part.
     #[inline]
-    pub fn crossings(&self, path: &[Vec3], mut visit: impl FnMut(Vec3, f32)) {
-        let (mut side, mut before) = (0.0, (Vec3::ZERO, 0.0));
+    pub fn crossings(&self, path: &[Vec3]) -> f32 {
+        let (mut times, mut side, mut before) = (0.0, 0.0, (Vec3::ZERO, 0.0));
         for &point in path {
             let height = self.height(point);
             if height.abs() > IN_PLANE {
                 if side * height < 0.0 {
-                    let crossing = before.0.lerp(point, ramp(0.0, [before.1, height]));
-                    let share = ramp(self.distance(crossing), MARGIN);
-                    if share > 0.0 {
-                        visit(crossing, share);
-                    }
+                    times += ramp(self.distance(before.0.lerp(point, ramp(0.0, [before.1, height]))), MARGIN);
                 }
                 side = height;
             }
             before = (point, height);
         }
+        times
     }
 }

@@ -4,11 +4,11 @@ use glam::Vec3;
 use nextroom_client::explanation::Cause;
 
 use super::ambience::Spill;
+use super::filters::{Filters, SETTING_IN};
 use super::levels::{each, from_logarithm, loudest, ramp, sum};
 use super::map::Near;
 use super::outlook::Outlook;
 use super::settings::Settings;
-use super::site::{Filter, SETTING_IN, gain_along};
 use crate::emission::Aim;
 use crate::paths::{
     DirectMemory, NEAREST, OPAQUE, Place, Reflections, SAME_TAP, Space, Strand, outside_radius, spreading,
@@ -85,6 +85,8 @@ pub struct Shaping<'a, Note> {
     pub outlook: &'a Outlook,
     pub settings: &'a Settings,
     pub physical: Physical<'a>,
+    /// Room for a path's points, which serves source after source.
+    pub points: &'a mut Vec<Vec3>,
     pub note: Note,
 }
 
@@ -117,17 +119,14 @@ impl<Note: FnMut(Part, Cause, Energy)> Shaping<'_, Note> {
     pub fn point(&mut self, late: Energy, arrivals: &mut Vec<Arrival>) -> Late {
         let (settings, outlook, Physical { heard, reflections, place, .. }) =
             (self.settings, self.outlook, self.physical);
-        let ends @ [source, listener] = self.ends();
+        let [source, listener] = self.ends();
         arrivals.clone_from(&heard.arrivals);
         let (direct, early) = arrivals.split_at_mut(self.physical.direct_arrivals());
-        let (mut filters, mut near) = (Vec::new(), Near::default());
-        if let Some(site) = outlook.site.as_ref().filter(|site| site.has_filters() || site.has_tones()) {
-            let longest = heard.arrivals.iter().map(length).fold(source.distance(listener), f32::max);
-            filters.extend(site.filters_between(ends, longest + SAME_TAP));
-            near = site.map.near(place);
-        }
+        let site = outlook.site.as_ref().filter(|site| site.has_filters() || site.has_tones());
+        let (no_filters, near) = (Filters::default(), site.map(|site| site.map.near(place)).unwrap_or_default());
+        let filters = site.map_or(&no_filters, |site| &site.filters);
 
-        let leak = self.direct(&filters, direct);
+        let leak = self.direct(filters, direct);
         let (wet, stretch) = self.wet(&near, energy(early) + late);
         let gain = wet * self.noted(Part::Early, Cause::Gain, Energy::splat(settings.early));
         early.iter_mut().for_each(|arrival| arrival.energy *= gain);
@@ -138,8 +137,7 @@ impl<Note: FnMut(Part, Cause, Energy)> Shaping<'_, Note> {
                 let [a, b, c, d] = bounces;
                 let mut path = [source, a, b, c, d, listener];
                 path[order + 1] = listener;
-                arrival.energy *=
-                    self.noted(Part::Reflection(index), Cause::Portal, gain_along(&filters, &path[..order + 2]));
+                arrival.energy *= self.noted(Part::Reflection(index), Cause::Portal, filters.along(&path[..order + 2]));
             }
         }
         // Two who stand in one doorway are both partly in each of its rooms, but nothing is between them.
@@ -180,7 +178,7 @@ impl<Note: FnMut(Part, Cause, Energy)> Shaping<'_, Note> {
     }
 
     /// Shapes the direct arrivals, and returns one more if weakened occlusion needs it.
-    fn direct(&mut self, filters: &[&Filter], arrivals: &mut [Arrival]) -> Option<Arrival> {
+    fn direct(&mut self, filters: &Filters, arrivals: &mut [Arrival]) -> Option<Arrival> {
         let (&Settings { occlusion, diffraction, dry, .. }, physical) = (self.settings, self.physical);
         let strands = physical.direct.strands();
         // All the bent ways are scaled alike, so that together they never pass more than the open air would.
@@ -195,7 +193,7 @@ impl<Note: FnMut(Part, Cause, Energy)> Shaping<'_, Note> {
             extra = Energy::from_fn(|band| ((wanted[band] - walls[band] * parted) * (1.0 - shadow[band])).max(0.0));
         }
 
-        let (mut points, mut first) = (Vec::new(), 0);
+        let mut first = 0;
         let walled = strands.all.first().filter(|strand| strand.is_walled() && strand.kept.mean() > OPAQUE);
         for (arrival, parts) in arrivals.iter_mut().zip(strands.all.chunk_by(|a, b| a.arrival == b.arrival)) {
             let (mut total, mut straight) = (Energy::ZERO, 0.0);
@@ -210,9 +208,9 @@ impl<Note: FnMut(Part, Cause, Energy)> Shaping<'_, Note> {
                     true => Energy::ONE,
                 };
                 if !filters.is_empty() {
-                    points.clear();
-                    points.extend(physical.direct.points(strand));
-                    gain *= self.noted(part, Cause::Portal, gain_along(filters, &points));
+                    self.points.clear();
+                    self.points.extend(physical.direct.points(strand));
+                    gain *= self.noted(part, Cause::Portal, filters.along(self.points));
                 }
                 let share = strand.share * gain * self.curve(part, length(arrival));
                 total += share;
@@ -246,7 +244,7 @@ impl<Note: FnMut(Part, Cause, Energy)> Shaping<'_, Note> {
     }
 
     /// A share of what the open air would bring.
-    fn leak(&mut self, filters: &[&Filter], share: Energy) -> Arrival {
+    fn leak(&mut self, filters: &Filters, share: Energy) -> Arrival {
         let (ends @ [source, listener], Physical { aim, heard, .. }) = (self.ends(), self.physical);
         let (direction, length) = ((source - listener).normalize_or(Vec3::Y), source.distance(listener));
         let delay = Seconds::to_travel(length);
@@ -254,7 +252,7 @@ impl<Note: FnMut(Part, Cause, Energy)> Shaping<'_, Note> {
             * aim.map_or(Energy::ONE, |aim| aim.toward(-direction))
             * outside_radius(delay, heard.voicing.radius)
             * self.noted(Part::Leak, Cause::Occlusion, share)
-            * self.noted(Part::Leak, Cause::Portal, gain_along(filters, &ends))
+            * self.noted(Part::Leak, Cause::Portal, filters.along(&ends))
             * self.curve(Part::Leak, length);
         Arrival { path: LEAK, delay, energy: energy * self.settings.dry, direction }
     }

@@ -2,19 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::Vec3;
 use nextroom_client::design::{CellDesign, PortalDesign};
 use rustc_hash::FxHashMap;
 
-use super::levels::{from_logarithm, logarithm, ramp, sum};
+use super::filters::Filters;
+use super::levels::{from_logarithm, logarithm};
 use super::map::{Flow, Map, Near};
 use super::rectangle::Rectangle;
 use crate::cells::CellId;
 use crate::paths::Space;
 use crate::units::Energy;
 
-/// Metres beyond a portal over which its design sets in, so that nothing steps as either end goes through.
-pub const SETTING_IN: f32 = 1.0;
 /// Metres between the planes of two shapes that are of one doorway, such as a portal and its door.
 pub const ONE_DOORWAY: f32 = 0.5;
 /// The level, 150 dB down, to which reverberation is followed from the listener.
@@ -31,14 +29,6 @@ pub struct Tone {
     pub decay: f32,
 }
 
-/// A designed portal.
-pub struct Filter {
-    shape: Rectangle,
-    reach: f32,
-    /// A logarithm.
-    gain: Energy,
-}
-
 /// For each cell, the logarithm of what designed portals do to diffuse sound between it and one other.
 pub type Passage = FxHashMap<CellId, Energy>;
 
@@ -46,7 +36,7 @@ pub struct Site {
     pub map: Arc<Map>,
     /// By room.
     tones: FxHashMap<CellId, Tone>,
-    filters: Vec<Filter>,
+    pub filters: Filters,
     /// By opening, the logarithm of its gain. The portals come first, in their own order.
     pub gains: Vec<Energy>,
     /// By room, where an ambience that fills it gets to.
@@ -62,17 +52,16 @@ impl Site {
     ) -> Self {
         let tone = |design: CellDesign| Tone { gain: logarithm(design.wet, design.tone), decay: design.decay.ln() };
         let tones = cells.map(|(cell, design)| (map.room(cell), tone(design))).collect();
-        let mut filters = Vec::<Filter>::new();
+        let mut filters = Vec::<(Rectangle, Energy)>::new();
         for (shape, design) in portals.rev() {
-            if !filters.iter().any(|later| is_one_doorway(&later.shape, &shape)) {
-                filters.push(Filter { shape, reach: shape.reach(), gain: logarithm(design.gain, design.filter) });
+            if !filters.iter().any(|(later, _)| is_one_doorway(later, &shape)) {
+                filters.push((shape, logarithm(design.gain, design.filter)));
             }
         }
-        filters.retain(|filter| filter.gain != Energy::ZERO);
-        let gain = |shape: &Rectangle| filters.iter().find(|filter| is_one_doorway(&filter.shape, shape));
-        let gains = map.openings.iter().map(|opening| gain(&opening.shape).map_or(Energy::ZERO, |filter| filter.gain));
+        let filter = |shape: &Rectangle| filters.iter().find(|(designed, _)| is_one_doorway(designed, shape));
+        let gains = map.openings.iter().map(|opening| filter(&opening.shape).map_or(Energy::ZERO, |filter| filter.1));
         let spills = map.cells.cells.iter().map(|_| OnceLock::new()).collect();
-        Self { gains: gains.collect(), map, tones, filters, spills }
+        Self { gains: gains.collect(), map, tones, filters: Filters::new(filters), spills }
     }
 
     /// Whether any cell is designed.
@@ -98,14 +87,6 @@ impl Site {
         tones.fold(Tone::default(), |sum, (tone, share)| Tone {
             gain: sum.gain + tone.gain * share,
             decay: sum.decay + tone.decay * share,
-        })
-    }
-
-    /// The designed portals that a path of at most some metres between two points could pass.
-    #[inline]
-    pub fn filters_between(&self, [from, to]: [Vec3; 2], longest: f32) -> impl Iterator<Item = &Filter> {
-        self.filters.iter().filter(move |Filter { shape, reach, .. }| {
-            shape.centre.distance(from) + shape.centre.distance(to) < longest + 2.0 * reach
         })
     }
 
@@ -137,19 +118,4 @@ pub fn is_one_doorway(one: &Rectangle, other: &Rectangle) -> bool {
     height.abs() < ONE_DOORWAY
         && one.normal.dot(other.normal).abs() > std::f32::consts::FRAC_1_SQRT_2
         && one.distance(other.centre - one.normal * height) < 0.01
-}
-
-/// The gain of some designed portals on a path, from one end to the other.
-#[inline]
-pub fn gain_along(filters: &[&Filter], path: &[Vec3]) -> Energy {
-    let ends = [path[0], path[path.len() - 1]];
-    from_logarithm(sum(filters.iter().map(|filter| {
-        let mut times = 0.0;
-        filter.shape.crossings(path, |_, share| times += share);
-        if times == 0.0 {
-            return Energy::ZERO;
-        }
-        let [first, last] = ends.map(|end| ramp(filter.shape.distance(end), [0.0, SETTING_IN]));
-        filter.gain * (times * first * last)
-    })))
 }

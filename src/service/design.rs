@@ -8,9 +8,9 @@ use super::sources::SERVICE;
 use crate::design::{Curve, Explanation, Scope, Silence};
 use crate::protocol::design::{Answer, Change, Question};
 use crate::protocol::{self, Mapping};
-use crate::render::Play;
+use crate::render::{Detail, Play};
 use crate::scene::Source;
-use crate::simulation::ListenerId;
+use crate::simulation::{ListenerId, Simulation};
 
 /// The service's own number for a scene's first ambience, far from those of its other sources.
 const FIRST_AMBIENCE: u32 = 1 << 31;
@@ -21,6 +21,8 @@ pub struct Design {
     pub watcher: Option<Watcher>,
     /// What is wrong with the level's files, if they have changed and can't be read.
     pub scene_error: Option<String>,
+    /// Whether the scene's points are to be checked, when its rooms are known.
+    unchecked: bool,
     /// The scene's ambiences that are playing.
     ambiences: Vec<Source>,
 }
@@ -84,16 +86,17 @@ impl Engine {
         match question {
             Question::Explain { source, listener } => {
                 let id = self.source(caller, source)?;
-                // It may have been placed in the frame before the question.
-                self.simulation.admit();
-                let explanation = self.simulation.explain(id, ListenerId(listener));
-                let mut explanation = explanation.ok_or_else(|| format!("there is no listener {listener}"))?;
-                let (idle, dropped) =
-                    (!self.is_playing(id), self.mixer.detail(id) == Some(crate::render::Detail::Silent));
-                explanation.silence = explanation
-                    .silence
-                    .or(idle.then_some(Silence::NotPlaying))
-                    .or(dropped.then_some(Silence::OverBudget));
+                let explain = |simulation: &Simulation| simulation.explain(id, ListenerId(listener));
+                let mut explanation =
+                    explain(&self.simulation).ok_or_else(|| format!("there is no listener {listener}"))?;
+                if explanation.silence == Some(Silence::NotUpdated) {
+                    self.simulation.admit();
+                    explanation = explain(&self.simulation).unwrap_or(explanation);
+                }
+                let idle = !self.is_playing(id) && !self.reports.has(id);
+                let dropped = self.mixer.detail(id) == Some(Detail::Silent);
+                let unplayed = idle.then_some(Silence::NotPlaying).or(dropped.then_some(Silence::OverBudget));
+                explanation.silence = explanation.silence.or(unplayed);
                 Ok(Response::Now(answer(&space, explanation)))
             }
             Question::ExplainPlaces { source, listener, group } => {
@@ -111,8 +114,11 @@ impl Engine {
         if notice == Notice::LevelLoaded {
             (self.design.watcher, self.design.scene_error) = (self.watch_files(), None);
         }
-        if matches!(notice, Notice::LevelLoaded | Notice::SceneReloaded) {
+        if notice == Notice::Tick && !self.simulation.is_editing() && std::mem::take(&mut self.design.unchecked) {
             self.simulation.stray_designs().iter().for_each(|stray| tracing::warn!("{stray}"));
+        }
+        if matches!(notice, Notice::LevelLoaded | Notice::SceneReloaded) {
+            self.design.unchecked = true;
             if let Err(error) = self.play_ambiences() {
                 tracing::warn!("an ambience is left out: {error}");
             }

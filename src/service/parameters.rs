@@ -9,15 +9,19 @@ use super::engine::{Caller, Engine, Notice, Outcome};
 use crate::protocol::parameters::{MOST_REFLECTIONS, Parameters, Path, Reverb, SourceParameters};
 use crate::protocol::{Event, GameId, MOST_LISTENERS, Mapping};
 use crate::render::width;
-use crate::snapshot::{Arrival, Envelope, Heard, SourceId, TIME_BINS, bin_start};
+use crate::snapshot::{Arrival, Envelope, Heard, SourceId, decay_of};
 use crate::units::{BANDS, Energy, SOUND_SPEED};
-
-/// The shares of a decay's energy that are left at -5 and -25 dB.
-const DECAY_RANGE: [f32; 2] = [0.316_227_8, 0.003_162_278];
 
 /// By connection, the sources that report to it.
 #[derive(Default)]
 pub struct Reports(BTreeMap<GameId, FxHashMap<SourceId, Report>>);
+
+impl Reports {
+    /// Whether any connection takes a source's parameters, to play it in a mixer of its own.
+    pub fn has(&self, source: SourceId) -> bool {
+        self.0.values().any(|reports| reports.contains_key(&source))
+    }
+}
 
 struct Report {
     source: u32,
@@ -162,20 +166,7 @@ impl Sum {
 
 impl Late {
     fn new(of: (u32, u64), envelope: &Envelope) -> Self {
-        let mut remaining = [Energy::ZERO; TIME_BINS + 1];
-        (0..TIME_BINS).rev().for_each(|bin| remaining[bin] = remaining[bin + 1] + envelope[bin]);
-        let decay = std::array::from_fn(|band| {
-            let [from, to] = DECAY_RANGE.map(|share| {
-                let left = share * remaining[0][band];
-                let bin = remaining.partition_point(|energy| energy[band] > left).checked_sub(1)?;
-                let [before, after] = [bin, bin + 1].map(|edge| remaining[edge][band]);
-                // Within a bin the decay is exponential, unless the sound ends there.
-                let along =
-                    if after > 0.0 { (before / left).ln() / (before / after).ln() } else { 1.0 - left / before };
-                Some(bin_start(bin).0 + along * (bin_start(bin + 1).0 - bin_start(bin).0))
-            });
-            from.zip(to).map_or(0.0, |(from, to)| 3.0 * (to - from).max(0.0))
-        });
-        Self { of, energy: remaining[0], decay }
+        let (energy, decay) = decay_of(envelope);
+        Self { of, energy, decay }
     }
 }

@@ -80,7 +80,6 @@ fn a_game_designs_in_its_own_axes_and_units_and_is_told_why() {
     game.design_sound(Scope::Source(7), SoundDesign { curve, ..SoundDesign::default() });
     game.design_portal(unreal(DOORWAY), Some(PortalDesign { gain: -9.0, ..PortalDesign::default() }));
     game.design_cell(unreal(HERE), Some(CellDesign { wet: -8.0, ..CellDesign::default() }));
-    game.report(7, Some(0));
 
     let live = explained(&mut game, |explanation| explanation.reverberation.is_some());
     assert_eq!(live.silence, Some(Silence::NotPlaying));
@@ -93,6 +92,8 @@ fn a_game_designs_in_its_own_axes_and_units_and_is_told_why() {
     assert_near(late(Cause::Gain).loss.mid, 5.0, 0.1);
     assert_near(late(Cause::Cell).loss.mid, 4.0, 0.1);
 
+    game.report(7, Some(0));
+    explained(&mut game, |explanation| explanation.silence.is_none());
     let reported = until(&mut game, |game| game.parameters()?.sources.first().map(|source| source.direct.gains[4]));
     assert_near(20.0 * reported.log10(), live.paths[0].level.bands[4], 0.5);
 

@@ -11,7 +11,7 @@ use nextroom::snapshot::SourceId;
 use nextroom::sound::Clip;
 use nextroom::trace::Tracer;
 
-use crate::measure::{intensity, octave};
+use crate::measure::{at_frequency, intensity, octave};
 use crate::rig::*;
 use crate::rooms::{self, HERE, THERE, assert_near, listen};
 
@@ -203,6 +203,30 @@ fn priority_keeps_a_hidden_source_in_a_crowd_closer_to_its_true_level() {
     let lag = |priority: f32| levels(500, priority).iter().zip(&alone).map(|(a, b)| (a - b).abs()).sum::<f32>() / 100.0;
     let (usual, favoured) = (lag(0.0), lag(60.0));
     assert!(favoured < 0.5 * usual, "{favoured} dB, against {usual}");
+}
+
+#[test]
+fn priority_decides_whom_an_overloaded_renderer_keeps() {
+    let level = |priority: f32| {
+        let (mut mixer, mut renderer) =
+            render::new(&Settings { layout: Layout::Omni, budget: 3, ..Settings::default() });
+        let mut rig = Rig::new(&OPEN_AIR, EAR, [10.0, 0.0, 0.0]);
+        rig.with(SoundDesign { priority: Some(priority), ..SoundDesign::default() });
+        // Seven others are nearer, and at another pitch.
+        for id in 0..8 {
+            let hertz = if id == 0 { 1000.0 } else { 3000.0 };
+            let tone =
+                (0..9600).map(|frame| 0.1 * (f64::from(frame) * hertz * std::f64::consts::TAU / 48e3).sin() as f32);
+            rig.0.set_source(SourceId(id), DVec3::X * if id == 0 { 10.0 } else { 2.0 }).unwrap();
+            mixer.play(SourceId(id), Arc::new(Clip::new(tone.collect())), Play::default()).unwrap();
+        }
+        mixer.publish(rig.0.update()).unwrap();
+        let mut sound = vec![0.0; 9600];
+        renderer.process(&mut sound);
+        (at_frequency(&sound[4800..], 1000.0).norm() / 2400.0) as f32
+    };
+    assert_near(level(0.0), 0.0, 1e-4);
+    assert_near(level(20.0), 0.01, 5e-4);
 }
 
 #[test]

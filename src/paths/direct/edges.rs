@@ -160,12 +160,17 @@ impl Edges {
     /// taken.
     #[inline]
     pub(super) fn within_reach(&self, from: Vec3, to: Vec3, length: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
-        let (from, to) = (Vec3A::from(from), Vec3A::from(to));
-        // The way's length is convex in the point that it touches, so its tangent plane bounds it over a box.
+        // They are in an ellipsoid, whose points have `gap · pull(gap) < 1`.
+        let (middle, arm) = (Vec3A::from(0.5 * (from + to)), Vec3A::from(0.5 * (to - from)));
+        let (long, short) = (0.25 * length * length, (0.25 * length * length - arm.length_squared()).max(1e-4));
+        let (reach, lean) = ((arm * arm + short).map(f32::sqrt), arm / (long * short).max(1e-8));
         let enters = |centre: Vec3A, half: Vec3A| {
-            let (back, on) = (centre - from, centre - to);
-            let (before, after) = (back.length() + 1e-6, on.length() + 1e-6);
-            before + after - half.dot((back / before + on / after).abs()) < length
+            let gap = centre - middle;
+            let pull = gap * short.recip() - lean * arm.dot(gap);
+            // The root of that measure is convex, so its tangent plane bounds it over a box.
+            let measure = gap.dot(pull);
+            let least = (measure - half.dot(pull.abs())).max(0.0);
+            gap.abs().cmple(half + reach).all() & (least * least <= measure.max(1.0))
         };
         self.walk(MOST_STEPS, enters, visit)
     }
