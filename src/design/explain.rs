@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::ambience::Spill;
 use super::layer::reverberate;
-use super::ledger::{Ledger, level};
+use super::ledger::{Ledger, interfere, level};
 use super::levels::{each, loudest, whole};
 use super::outlook::Outlook;
 use super::shape::{Late, Part, Physical, Shaping};
@@ -40,12 +40,13 @@ impl Designer {
         let mut shaping = Shaping { space, outlook: &outlook, settings, physical, points: &mut Vec::new(), note };
         let ambience = self.site.as_ref().filter(|_| settings.ambience);
         let spill = ambience.map(|site| Spill::new(site, space, physical.place, listener));
+        let mut arrivals = Vec::new();
         let late = match &spill {
             Some(spill) => {
-                shaping.ambience(spill, &mut Vec::new());
+                shaping.ambience(spill, &mut arrivals);
                 Late::SILENT
             }
-            None => shaping.point(whole(&physical.heard.reverberation.envelope), &mut Vec::new()),
+            None => shaping.point(whole(&physical.heard.reverberation.envelope), &mut arrivals),
         };
 
         let (paths, total) = Default::default();
@@ -63,11 +64,13 @@ impl Designer {
         };
         let is_reflected = |path: &Path| path.kind == PathKind::Reflected;
         account.paths.sort_by(|a, b| is_reflected(a).cmp(&is_reflected(b)).then(b.level.mid.total_cmp(&a.level.mid)));
+        let (whole_level, interference) = interfere(account.total, &arrivals);
         Explanation {
             position: account.world(ends[0]),
             listener: account.world(ends[1]),
             group: self.members.get(&source).and_then(|member| member.group.clone()),
-            level: level(account.total),
+            level: whole_level,
+            interference,
             silence: account.silence(listener, reverberation.as_ref()),
             paths: account.paths,
             reverberation,

@@ -1,7 +1,10 @@
 //! The running account of one path's losses.
 
+use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2, TAU};
+
 use super::{Cause, Decibels, Loss, SILENT_DB};
-use crate::units::{BANDS, Energy};
+use crate::snapshot::Arrival;
+use crate::units::{BAND_CENTRES, BANDS, Energy};
 
 /// Decibels under which, in every band, a loss isn't listed on its own.
 const TRIFLE: f32 = 0.05;
@@ -20,6 +23,24 @@ fn level_of(energy: Bands) -> Decibels {
 /// Of an energy.
 pub fn level(energy: Energy) -> Decibels {
     level_of(energy.bands().map(f64::from))
+}
+
+/// The level of some energy when the arrivals that are part of it add as waves do, and what that adds.
+pub fn interfere(energy: Energy, arrivals: &[Arrival]) -> (Decibels, Decibels) {
+    let mut whole = energy;
+    for (index, one) in arrivals.iter().enumerate() {
+        for other in &arrivals[..index] {
+            let gap = (one.delay.0 - other.delay.0).abs().max(1e-9);
+            whole += Energy::from_fn(|band| {
+                // The correlation of an octave of white noise with itself, that much later.
+                let [low, high] = [FRAC_1_SQRT_2, SQRT_2].map(|edge| TAU * edge * BAND_CENTRES[band] * gap);
+                2.0 * one.energy[band].sqrt() * other.energy[band].sqrt() * (high.sin() - low.sin()) / (high - low)
+            });
+        }
+    }
+    let (before, after) = (level(energy), level(Energy::from_fn(|band| whole[band].max(0.0))));
+    let bands = std::array::from_fn(|band| after.bands[band] - before.bands[band]);
+    (after, Decibels { mid: after.mid - before.mid, bands })
 }
 
 /// Each loss is the step from one level to the next, so they add up exactly.

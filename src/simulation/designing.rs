@@ -118,6 +118,7 @@ impl Simulation {
                 listener: ear.body.wanted.into(),
                 group: None,
                 level: Decibels { mid: SILENT_DB, bands: [SILENT_DB; _] },
+                interference: Decibels::default(),
                 paths: Vec::new(),
                 reverberation: None,
                 silence: Some(Silence::NotUpdated),

@@ -20,7 +20,7 @@ fn added_up(explanation: &Explanation) -> f32 {
     let paths = explanation.paths.iter().map(|path| &path.losses);
     let all = paths.chain(explanation.reverberation.iter().map(|tail| &tail.losses));
     let left = |losses: &Vec<Loss>| 10f32.powf(-0.1 * losses.iter().map(|loss| loss.loss.mid).sum::<f32>());
-    10.0 * all.map(left).sum::<f32>().log10()
+    10.0 * all.map(left).sum::<f32>().log10() + explanation.interference.mid
 }
 
 fn causes(losses: &[Loss]) -> Vec<Cause> {
@@ -59,6 +59,17 @@ fn the_losses_add_up_to_the_rendered_level() {
                 assert_near(explanation.level.mid, added_up(&explanation), 0.01);
             }
         }
+    }
+}
+
+#[test]
+fn a_source_on_the_ground_is_explained_as_in_step_with_its_reflection() {
+    let ground = analysed(Level::from_boxes(&[([-40.0, 0.0, -40.0], [40.0, 0.0, 40.0])], Material::uniform(0.05, 0.1)));
+    for (source, sign) in [([6.0, 0.02, 3.0], 1.0), ([20.0, 0.25, 2.0], -1.0)] {
+        let mut rig = Rig::new(&ground, [0.0, 1.7, 0.0], source);
+        let (rendered, explanation) = (rig.level(), rig.explain());
+        assert!(sign * explanation.interference.mid > 1.0, "{explanation}");
+        assert_near(added_up(&explanation), rendered, 0.5);
     }
 }
 

@@ -27,8 +27,11 @@ pub struct Explanation {
     pub listener: [f64; 3],
     /// Its group, if it is in one.
     pub group: Option<String>,
-    /// The paths and the reverberation together.
+    /// The energies of the paths and the reverberation together, and the interference.
     pub level: Decibels,
+    /// What paths add by arriving in step, or take by arriving out of step, at an omnidirectional microphone. It is
+    /// small unless two are within a few centimetres in length, as for a source on the floor.
+    pub interference: Decibels,
     /// The direct sound, then the reflections, each kind loudest first.
     pub paths: Vec<Path>,
     /// All the rest of its sound, if there is any.
@@ -283,6 +286,9 @@ impl fmt::Display for Explanation {
         let heads = ["1-4k", "125", "250", "500", "1k", "2k", "4k", "8k"].map(|head| format!("{head:>7}"));
         writeln!(out, "{:LABEL$}{}", "dB, against the open air at 1 m", heads.concat())?;
         row(out, "All", &self.level, 1.0)?;
+        if self.interference.bands.iter().any(|band| band.abs() >= 0.05) {
+            row(out, "  of which, from paths in or out of step", &self.interference, 1.0)?;
+        }
         for Path { kind, points, length, delay, level, losses: all } in &self.paths {
             let turns = points.len().saturating_sub(2);
             let label = match (kind, turns) {
