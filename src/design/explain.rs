@@ -224,13 +224,14 @@ impl Account<'_> {
             return None;
         }
         let accounts = self.paths.iter().map(|path| &path.losses).chain(tail.map(|tail| &tail.losses));
-        // The part that physics leaves loudest, and what takes most from it in its loudest band.
+        // The part that physics leaves loudest, and the cause that takes most from it, however many times it is met.
         let least = |loss: &Loss| loss.loss.bands.into_iter().fold(-SILENT_DB, f32::min);
         let physics =
             |losses: &&Vec<Loss>| losses.iter().filter(|loss| !loss.cause.is_design()).map(least).sum::<f32>();
         let best = accounts.min_by(|a, b| physics(a).total_cmp(&physics(b)));
-        let worst = best.and_then(|losses| losses.iter().max_by(|a, b| least(a).total_cmp(&least(b))));
-        Some(match worst.map(|loss| loss.cause) {
+        let losses = best.map_or(&[][..], Vec::as_slice);
+        let all_of = |cause: &Cause| losses.iter().filter(|loss| loss.cause == *cause).map(least).sum::<f32>();
+        Some(match losses.iter().map(|loss| loss.cause).max_by(|a, b| all_of(a).total_cmp(&all_of(b))) {
             Some(Cause::Cutoff) => Silence::CutOff,
             Some(Cause::Curve) => Silence::BeyondCurve,
             Some(cause) if cause.is_design() => Silence::Faint(cause),
