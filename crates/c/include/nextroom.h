@@ -702,8 +702,10 @@ typedef struct NrExplanation {
     struct NrPlace listener;
     // Its group, or NULL.
     const char *group;
-    // The paths and the reverberation together.
+    // The paths, the reverberation and the interference together.
     struct NrDecibels level;
+    // What paths add by arriving in step, or take by arriving out of step.
+    struct NrDecibels interference;
     // The direct sound, then the reflections, each kind loudest first.
     const struct NrExplainedPath *paths;
     size_t path_count;

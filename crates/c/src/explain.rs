@@ -101,8 +101,10 @@ pub struct NrExplanation {
     pub listener: NrPlace,
     /// Its group, or NULL.
     pub group: Text,
-    /// The paths and the reverberation together.
+    /// The paths, the reverberation and the interference together.
     pub level: NrDecibels,
+    /// What paths add by arriving in step, or take by arriving out of step.
+    pub interference: NrDecibels,
     /// The direct sound, then the reflections, each kind loudest first.
     pub paths: *const NrExplainedPath,
     pub path_count: usize,
@@ -158,6 +160,7 @@ fn explanation(explanation: Explanation, lent: &mut Lent) -> NrExplanation {
         listener: explanation.listener.into(),
         group: lent.optional(explanation.group),
         level: explanation.level.into(),
+        interference: explanation.interference.into(),
         paths: lent.list(paths),
         path_count: explanation.paths.len(),
         reverberation: reverberation.map_or(std::ptr::null(), |tail| lent.list(vec![tail])),
