@@ -22,7 +22,7 @@ fn launch(folder: &Path, scene: &str) -> Client {
         Client::launch(&Launch { program: env!("CARGO_BIN_EXE_nextroom").into(), options, ..Launch::default() })
             .unwrap();
     fs::write(folder.join("scene.toml"), scene).unwrap();
-    game.load_level(&folder.join("scene.toml")).wait().unwrap();
+    game.load_level(folder.join("scene.toml")).wait().unwrap();
     game
 }
 
