@@ -16,6 +16,19 @@ use crate::units::{BAND_CENTRES, BANDS, SAMPLE_RATE};
 /// A block of every band and rung.
 pub(super) type Bands = [[Lanes; BLOCK]; BANDS];
 
+/// The angles of a fourth-order Butterworth filter's two pairs of poles.
+const ANGLES: [f64; 2] = [PI / 8.0, 3.0 * PI / 8.0];
+
+/// The seconds by which the crossovers delay a band, on average over its octave: from 10 ms to almost none.
+pub(super) fn delay(band: usize) -> f32 {
+    let lag = |hertz: f64| -> f64 {
+        let ratios = BAND_CENTRES[..BANDS - 1].iter().map(|&centre| hertz / (f64::from(centre) * SQRT_2));
+        ratios.flat_map(|ratio| ANGLES.map(|angle| 2.0 * (2.0 * angle.cos() * ratio).atan2(1.0 - ratio * ratio))).sum()
+    };
+    let [low, high] = [1.0 / SQRT_2, SQRT_2].map(|edge| edge * f64::from(BAND_CENTRES[band]));
+    ((lag(high) - lag(low)) / (2.0 * PI * (high - low))) as f32
+}
+
 /// Two biquads in series: a fourth-order Butterworth low-pass, or the all-pass with its poles.
 #[derive(Clone, Copy)]
 struct Section {
@@ -34,7 +47,7 @@ impl Section {
             let b = (1.0 + a1 + a2) / 4.0;
             if all_pass { [a2, a1, 1.0, -a1, -a2] } else { [b, 2.0 * b, b, -a1, -a2] }
         };
-        Self { coefficients: [PI / 8.0, 3.0 * PI / 8.0].map(biquad), states: Default::default() }
+        Self { coefficients: ANGLES.map(biquad), states: Default::default() }
     }
 }
 

@@ -1,12 +1,13 @@
 //! Fits the ladder's gains to an energy envelope, all bands at once.
 //!
-//! The first step fits amplitude bin by bin. That is stable, but the square root undercounts spiky bins. So
-//! Gauss-Newton steps then fit the backward integral, which decay time and clarity are read from.
+//! The first step fits amplitude bin by bin. That is stable, but the square root undercounts spiky bins. So a
+//! Gauss-Newton step then fits the backward integral, which decay time and clarity are read from.
 
 use std::sync::LazyLock;
 
 use fearless_simd::{Simd, f32x8, prelude::*};
 
+use super::crossover;
 use super::ladder::{RUNGS, decay_rate, decay_time};
 use super::lanes::{Lanes, Normal, transpose};
 use crate::snapshot::{Envelope, TIME_BINS, bin_start};
@@ -17,7 +18,7 @@ const LEADING_SHARE: f32 = 1e-3;
 /// The latest bin that the ladder can start at (2.5 s).
 const LATEST_START: usize = 24;
 /// Errors count relative to the energy still to come, down to this share of the total.
-const FLOOR: f32 = 1e-3;
+const FLOOR: f32 = 5e-4;
 /// The envelope has ended once less than this share is still to come.
 const END_SHARE: f32 = 1e-4;
 /// A rung is used only if the one below it decays in less than this many times the envelope's length. Longer
@@ -27,9 +28,8 @@ const REACH: f32 = 2.2;
 const BINS_PAST_END: usize = 10;
 /// Keeps gains from growing large and cancelling.
 const RIDGE: f32 = 2e-4;
-/// How much the bin-by-bin fit still counts in the later steps.
+/// How much the bin-by-bin fit still counts in the second step.
 const PRIOR: f32 = 0.04;
-const STEPS: usize = 2;
 /// A band with less energy than this (-160 dB) is silent.
 const SILENT: f32 = 1e-16;
 
@@ -39,6 +39,8 @@ pub(super) type Gains = [Lanes; BANDS];
 pub(super) struct Tables {
     /// By first bin, then bin: the square root of each rung's energy there.
     amplitudes: Vec<[[f32; RUNGS]; TIME_BINS]>,
+    /// By bin, then band: the share of the bin's length by which the crossovers delay the band.
+    lateness: [Energy; TIME_BINS],
     /// The integral of the product of two rungs.
     overlaps: [[f32; RUNGS]; RUNGS],
     /// The shortest envelope that may use each rung, in seconds.
@@ -55,6 +57,9 @@ pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
     };
     Tables {
         amplitudes: (0..=LATEST_START).map(starting_at).collect(),
+        lateness: std::array::from_fn(|bin| {
+            Energy::from_fn(|band| (crossover::delay(band) / (bin_start(bin + 1).0 - bin_start(bin).0)).min(1.0))
+        }),
         overlaps: rates.map(|a| rates.map(|b| 2.0 * (a * b).sqrt() / (a + b))),
         needed_from: std::array::from_fn(|rung| if rung == 0 { 0.0 } else { decay_time(rung - 1) / REACH }),
     }
@@ -80,9 +85,14 @@ impl Tables {
         }
         let scale = audible.select(one / total, zero);
         let (mut first, mut last, mut end) = (0, 0, zero);
+        // Each band is asked for earlier by as much as the crossovers will delay it.
+        let mut passed_on = zero;
+        for bin in (0..TIME_BINS).rev() {
+            let early = if bin == 0 { zero } else { energy[bin] * f32x8::load_array_ref(simd, &self.lateness[bin].0) };
+            (energy[bin], left[bin]) = ((energy[bin] - early + passed_on) * scale, (left[bin] - early) * scale);
+            passed_on = early;
+        }
         for bin in 0..TIME_BINS {
-            energy[bin] *= scale;
-            left[bin] *= scale;
             if bin <= LATEST_START && !(audible & left[bin].simd_lt(1.0 - LEADING_SHARE)).any_true() {
                 first = bin;
             }
@@ -110,27 +120,24 @@ impl Tables {
                 rows[bin][rung] = weight * allowed[rung] * amplitudes[bin][rung];
             }
         }
-        let mut prior = Normal::new(simd);
-        prior.add(&rows[bins.clone()], &targets[bins.clone()]);
-        let mut gains = solve(prior);
-        for _ in 0..STEPS {
-            let (mut slopes, mut rendered) = ([zero; RUNGS], zero);
-            for bin in bins.clone().rev() {
-                let mut amplitude = zero;
-                for rung in 0..RUNGS {
-                    amplitude = gains[rung].mul_add(amplitudes[bin][rung], amplitude);
-                }
-                rendered = amplitude.mul_add(amplitude, rendered);
-                targets[bin] = (left[bin] + rendered) * 0.5 * weights[bin];
-                for rung in 0..RUNGS {
-                    slopes[rung] = amplitude.mul_add(amplitudes[bin][rung], slopes[rung]);
-                    rows[bin][rung] = slopes[rung] * weights[bin] * allowed[rung];
-                }
+        let mut normal = Normal::new(simd);
+        normal.add(&rows[bins.clone()], &targets[bins.clone()]);
+        let gains = solve(normal);
+        let (mut slopes, mut rendered) = ([zero; RUNGS], zero);
+        for bin in bins.clone().rev() {
+            let mut amplitude = zero;
+            for rung in 0..RUNGS {
+                amplitude = gains[rung].mul_add(amplitudes[bin][rung], amplitude);
             }
-            let mut normal = prior;
-            normal.add(&rows[bins.clone()], &targets[bins.clone()]);
-            gains = solve(normal);
+            rendered = amplitude.mul_add(amplitude, rendered);
+            targets[bin] = (left[bin] + rendered) * 0.5 * weights[bin];
+            for rung in 0..RUNGS {
+                slopes[rung] = amplitude.mul_add(amplitudes[bin][rung], slopes[rung]);
+                rows[bin][rung] = slopes[rung] * weights[bin] * allowed[rung];
+            }
         }
+        normal.add(&rows[bins.clone()], &targets[bins.clone()]);
+        let gains = solve(normal);
 
         let mut rendered = zero;
         for (gain, overlaps) in gains.iter().zip(&self.overlaps) {

@@ -5,11 +5,10 @@
 
 use fearless_simd::Simd;
 
+use super::MAX_OVERLAP;
 use super::pitch::{self, SINC};
 use super::play::Signal;
 use super::playing::{FADE, Playing, Ramp, Stretch};
-use super::{BLOCK, MAX_OVERLAP};
-use crate::memory::prefetch;
 use crate::sound::Part;
 
 /// Frames that are made at a time where a play's gain or speed calls for more than a copy.
@@ -144,15 +143,11 @@ impl Dry {
         Self(Vec::with_capacity(MAX_OVERLAP))
     }
 
-    /// Asks for the memory of a block from `start`, and a little on each side.
+    /// The address of what was emitted at a time, as far as that is quick to tell.
     #[inline(always)]
-    pub fn prefetch(&self, start: i64) {
-        const SPARE: usize = 16;
-        for play in &self.0 {
-            if let Some((samples, _)) = play.plain(start - SPARE as i64, BLOCK + 2 * SPARE) {
-                prefetch(samples);
-            }
-        }
+    pub fn address(&self, time: i64) -> Option<usize> {
+        let Playing { signal: Signal::Clip(clip), last, .. } = &**self.0.last()? else { return None };
+        Some(clip.samples()[wrapped((last.position_at(time) as i64).max(0), clip.samples())..].as_ptr().addr())
     }
 
     /// What was emitted from `start` on, as samples and a factor on them. They are the clip's own if that will do, and

@@ -10,10 +10,11 @@ use super::lanes::{LANES, Lanes};
 use super::layout::Layout;
 use super::link::{IMPOSTERS, TapTarget, Targets};
 use super::overload::Detail;
+use super::sends::parts;
 use super::shelves::SHELVES;
 use super::timing::Timing;
 use super::width::width;
-use super::{MAX_ARRIVALS, MAX_DELAY, RenderError, Settings};
+use super::{CROWD, MAX_ARRIVALS, MAX_DELAY, RenderError, Settings};
 use crate::snapshot::{Arrival, Doorway, Heard, Reverberation};
 use crate::units::{BANDS, Energy, SOUND_SPEED, Seconds};
 
@@ -40,7 +41,7 @@ pub(super) struct Fitted {
     energies: Vec<Energy>,
     /// The epoch and revision of the reverberation.
     revision: Option<(u32, u64)>,
-    /// The reverberation's unit direction, and how much energy comes from there.
+    /// The reverberation's unit direction, and the share of its energy that comes from there.
     focus: Option<(Vec3, f32)>,
     imposter: Option<usize>,
     /// The send's gains as they were fitted, and the door's seat and passage that they have been scaled for.
@@ -58,7 +59,7 @@ impl Fitted {
     /// Forgets the last source that had this slot.
     pub fn clear(&mut self) {
         self.targets.taps.clear();
-        (self.targets.send.shares, self.targets.send.version) = ([0.0; 2], self.targets.send.version + 1);
+        (self.targets.send.parts, self.targets.send.version) = (Default::default(), self.targets.send.version + 1);
         self.energies.clear();
         (self.timing, self.targets.lead) = Default::default();
         (self.revision, self.focus, self.imposter) = (None, None, None);
@@ -87,7 +88,7 @@ impl Fitted {
             copy.send = self.targets.send;
             copy.send.version = version;
             if detail == Detail::Silent {
-                copy.send.shares = [0.0; 2];
+                copy.send.parts = Default::default();
             }
         }
     }
@@ -98,6 +99,7 @@ pub(super) struct Fitter {
     directional: bool,
     /// Whether direct sound is left out.
     wet: bool,
+    crowded: bool,
     pub imposters: Imposters,
     pub seats: Seats,
     doorways: Vec<Doorway>,
@@ -109,11 +111,12 @@ impl Fitter {
     pub fn new(settings: &Settings) -> Self {
         let (imposters, seats, doorways, waiting) = Default::default();
         let directional = settings.layout != Layout::Omni;
-        Self { simd: Level::new(), directional, wet: settings.wet, imposters, seats, doorways, waiting }
+        Self { simd: Level::new(), directional, wet: settings.wet, crowded: false, imposters, seats, doorways, waiting }
     }
 
     /// Starts an update, at one of the renderer's blocks.
-    pub fn begin(&mut self, doorways: &[Doorway], block: u64) {
+    pub fn begin(&mut self, doorways: &[Doorway], block: u64, voices: usize) {
+        self.crowded = voices > CROWD;
         doorways.clone_into(&mut self.doorways);
         self.seats.follow(doorways, block);
     }
@@ -170,7 +173,7 @@ impl Fitter {
             self.fit_send(fitted, slot, &heard.reverberation);
             fitted.revision = Some(revision);
         }
-        if !fitted.targets.send.is_silent() {
+        if fitted.late > 0.0 {
             self.route(fitted, heard, version != fitted.targets.send.version);
             if live && fitted.targets.send.onset < 0 {
                 (fitted.targets.send.onset, fitted.targets.send.version) = (0, fitted.targets.send.version + 1);
@@ -187,15 +190,18 @@ impl Fitter {
         });
         let imposter = match (door, fitted.focus) {
             (Some((seat, _)), focus) => {
-                focus.into_iter().for_each(|(toward, weight)| self.imposters.pull(IMPOSTERS + seat, toward, weight));
+                focus
+                    .into_iter()
+                    .for_each(|(toward, focus)| self.imposters.pull(IMPOSTERS + seat, toward, focus * fitted.late));
                 IMPOSTERS + seat
             }
-            (None, Some((direction, weight))) => self.imposters.assign(direction, weight, fitted.imposter),
+            (None, Some((direction, focus))) => self.imposters.assign(direction, focus * fitted.late, fitted.imposter),
             (None, None) => 0,
         };
         let send = &mut fitted.targets.send;
         if refitted || fitted.door != door || fitted.imposter != Some(imposter) {
-            (send.gains, send.imposter, send.version) = (fitted.gains, imposter as u32, send.version + 1);
+            send.parts = parts(imposter, fitted.focus.map_or(0.0, |(_, focus)| focus), self.crowded);
+            (send.gains, send.version) = (fitted.gains, send.version + 1);
             for (gains, passed) in send.gains.iter_mut().zip(door.iter().flat_map(|door| bounded(door.1).bands())) {
                 *gains = scaled(*gains, passed.sqrt().recip());
             }
@@ -206,7 +212,7 @@ impl Fitter {
     fn fit_send(&self, fitted: &mut Fitted, slot: usize, reverberation: &Reverberation) {
         let (send, tables) = (&mut fitted.targets.send, &*DECAYS);
         let was_silent = send.is_silent();
-        (send.version, send.shares, fitted.focus, fitted.late) = (send.version + 1, [0.0; 2], None, 0.0);
+        (send.version, send.parts, fitted.focus, fitted.late) = (send.version + 1, Default::default(), None, 0.0);
         let Some((start, gains, energy)) = dispatch!(self.simd, simd => tables.fit(simd, &reverberation.envelope))
         else {
             return;
@@ -221,8 +227,8 @@ impl Fitter {
         }
         let focus = reverberation.direction.length();
         let focus = if self.directional && focus >= LEAST_FOCUS && focus.is_finite() { focus.min(1.0) } else { 0.0 };
-        (fitted.gains, fitted.late, send.shares) = (gains, energy, [(1.0 - focus).sqrt(), focus.sqrt()]);
-        fitted.focus = (focus > 0.0).then(|| (reverberation.direction.normalize(), energy * focus));
+        (fitted.gains, fitted.late) = (gains, energy);
+        fitted.focus = (focus > 0.0).then(|| (reverberation.direction.normalize(), focus));
     }
 
     /// Fits the filters of all the taps that changed, eight at a time, and ends the update.

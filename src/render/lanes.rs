@@ -1,7 +1,7 @@
 //! Eight floats that move together, and the arithmetic that the fits and filters share.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
+use fearless_simd::{Simd, f32x4, f32x8, i32x8, prelude::*};
 
 /// Floats to a vector.
 pub(super) const LANES: usize = 8;
@@ -54,21 +54,26 @@ pub(super) fn flush<S: Simd>(simd: S, state: f32x8<S>) -> f32x8<S> {
 /// Swaps rows and columns.
 #[inline(always)]
 pub(super) fn transpose<S: Simd>(simd: S, rows: &[Lanes; LANES]) -> [Lanes; LANES] {
-    let mut now = [f32x8::splat(simd, 0.0); LANES];
+    let (mut now, mut columns) = ([f32x8::splat(simd, 0.0); LANES], [Lanes::ZERO; LANES]);
+    // Halves change places as they are loaded, since shuffles that cross between them are slow.
     for i in 0..LANES {
-        now[i] = rows[i].load(simd);
+        let half = |row: usize| f32x4::from_slice(simd, &rows[row].0[i / 4 * 4..][..4]);
+        now[i] = half(i % 4).combine(half(i % 4 + 4));
     }
-    for _ in 0..3 {
-        let before = now;
-        for i in 0..LANES / 2 {
-            (now[2 * i], now[2 * i + 1]) = before[i].interleave(before[i + LANES / 2]);
-        }
-    }
-    let mut columns = [Lanes::ZERO; LANES];
-    for i in 0..LANES {
-        columns[i] = Lanes::of(now[i]);
+    for (four, columns) in now.as_chunks::<4>().0.iter().zip(columns.as_chunks_mut::<4>().0) {
+        let ([a, c], [b, d]) = (zip_halves(four[0], four[2]), zip_halves(four[1], four[3]));
+        let ([first, second], [third, fourth]) = (zip_halves(a, b), zip_halves(c, d));
+        *columns = [Lanes::of(first), Lanes::of(second), Lanes::of(third), Lanes::of(fourth)];
     }
     columns
+}
+
+/// Interleaves two vectors within each of their halves. The compiler makes one instruction of each result.
+#[inline(always)]
+pub(super) fn zip_halves<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> [f32x8<S>; 2] {
+    let ((a_low, a_high), (b_low, b_high)) = (a.split(), b.split());
+    let (low, high) = (a_low.interleave(b_low), a_high.interleave(b_high));
+    [low.0.combine(high.0), low.1.combine(high.1)]
 }
 
 /// The base-2 logarithm of positive numbers, within 0.001, and exactly 0 at 1.

@@ -15,6 +15,7 @@ use super::lanes::{LANES, Lanes, floats, floats_mut};
 use super::layout::{Layout, Pan};
 use super::link::{DIRECTIONS, IMPOSTERS, Parameters, SendTarget};
 use super::playing::ease;
+use super::sends::{BATCHES, Batch, DIFFUSE};
 use super::taps::Mix;
 use crate::snapshot::MOST_DOORWAYS;
 
@@ -22,8 +23,6 @@ use crate::snapshot::MOST_DOORWAYS;
 const IMPOSTER_NOISES: usize = 3;
 /// The share of the way that a sounding imposter turns toward its new direction in a block (0.1 s).
 const IMPOSTER_SMOOTHING: f32 = 0.05;
-/// The diffuse buses: the common one, then each door's.
-const DIFFUSE: usize = 1 + MOST_DOORWAYS;
 
 /// Where a bus's sound comes from.
 #[derive(Clone, Copy, Default)]
@@ -44,6 +43,7 @@ pub(super) struct Late {
     layout: Layout,
     /// The diffuse buses, then the imposters' unless the layout has no directions.
     buses: Vec<Bus>,
+    batches: Vec<Batch>,
     workshop: Workshop,
     noises: Vec<Noise>,
     imposters: [Imposter; DIRECTIONS],
@@ -70,6 +70,7 @@ impl Late {
         Self {
             layout,
             buses: outputs.iter().enumerate().map(|(index, noises)| Bus::new(noises, index)).collect(),
+            batches: (0..if imposters == 0 { DIFFUSE } else { BATCHES }).map(Batch::new).collect(),
             workshop: Workshop::new(),
             imposters: Default::default(),
             mufflers: std::array::from_fn(|_| vec![Muffler::new(); noises.len() + 1]),
@@ -95,12 +96,9 @@ impl Late {
             let start = now - i64::from(send.onset);
             let Some((signal, gain)) = dry.read(simd, start, floats_mut(&mut self.signal)) else { continue };
             sounding = true;
-            let imposter = send.imposter as usize;
-            for (bus, share) in
-                [(imposter + 1).saturating_sub(IMPOSTERS), DIFFUSE + imposter].into_iter().zip(send.shares)
-            {
-                if let Some(bus) = self.buses.get_mut(bus).filter(|_| share > 0.0) {
-                    bus.add(simd, signal, next.and(Some(fade)), &send.gains, gain * share);
+            for (batch, share) in send.parts {
+                if let Some(batch) = self.batches.get_mut(batch as usize).filter(|_| share > 0.0) {
+                    batch.add(simd, (signal, next.and(Some(fade))), &send.gains, gain * share, &mut self.buses);
                 }
             }
         }
@@ -113,6 +111,7 @@ impl Late {
     /// Adds the block's reverberation to the mix. Returns false if there is none.
     #[inline(always)]
     pub fn finish<S: Simd>(&mut self, simd: S, parameters: &Parameters, to_head: Quat, mix: &mut Mix) -> bool {
+        self.batches.iter_mut().for_each(|batch| batch.finish(simd, &mut self.buses));
         for bus in &mut self.buses {
             bus.finish(simd, &mut self.workshop);
         }

@@ -11,6 +11,7 @@ use super::decay::Gains;
 use super::lanes::Lanes;
 use super::play::Changes;
 use super::playing::Playing;
+use super::sends::Part;
 use super::voice::Voice;
 use crate::snapshot::MOST_DOORWAYS;
 
@@ -42,17 +43,14 @@ pub(super) struct SendTarget {
     pub version: u64,
     /// In frames, on the voice's clock.
     pub onset: i32,
-    /// One of the [`DIRECTIONS`]. A door's has a diffuse bus of its own.
-    pub imposter: u32,
-    /// The amplitude that goes to the diffuse bus, and to the imposter's. Both are 0 for silence.
-    pub shares: [f32; 2],
+    pub parts: [Part; 2],
     pub gains: Gains,
 }
 
 impl SendTarget {
     #[inline(always)]
     pub fn is_silent(&self) -> bool {
-        self.shares == [0.0; 2]
+        self.parts.iter().all(|&(_, share)| share == 0.0)
     }
 }
 

@@ -197,7 +197,7 @@ impl Mixer {
     pub fn publish(&mut self, snapshot: &Snapshot) -> Result<(), RenderError> {
         self.reclaim();
         let mut result = Ok(());
-        self.fitter.begin(&snapshot.doors, self.counters.blocks.load(Relaxed));
+        self.fitter.begin(&snapshot.doors, self.counters.blocks.load(Relaxed), self.by_source.len());
         for heard in &snapshot.sources {
             let Some(mut index) = self.by_source.get(&heard.source).copied() else { continue };
             if self.slots[index].seen == self.serial {

@@ -46,6 +46,7 @@ mod pitch;
 mod play;
 mod playing;
 mod renderer;
+mod sends;
 mod shelves;
 mod slot;
 mod taps;
@@ -80,6 +81,9 @@ pub const MAX_DELAY: Seconds = Seconds(60.0);
 pub const MAX_GAIN: f32 = 1e4;
 /// The most that [`Settings::max_voices`] can be.
 pub const MAX_VOICES: usize = 65_536;
+
+/// More voices than this are a crowd, whose reverberation takes the short cuts that `docs/rendering.md` lists.
+const CROWD: usize = 200;
 
 /// What a renderer is like.
 #[derive(Clone, Debug)]

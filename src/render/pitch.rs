@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use fearless_simd::{Simd, f32x8, prelude::*};
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::{LANES, Lanes, zip_halves};
 
 /// How many of the points lie before the sample that a position is in.
 pub(super) const BEFORE: i64 = 3;
@@ -59,14 +59,17 @@ impl Sinc {
                     *sum = f32x8::from_slice(simd, points) * self.0[phase as usize].load(simd);
                     place += step;
                 }
-                for pairs in [4, 2, 1] {
-                    for i in 0..pairs {
-                        let (even, odd) = sums[2 * i].deinterleave(sums[2 * i + 1]);
-                        sums[i] = even + odd;
-                    }
-                }
-                *out = sums[0].to_array();
+                // Each vector's sum ends in a lane of its own.
+                let first = fold(fold(sums[0], sums[2]), fold(sums[1], sums[3])).split();
+                let second = fold(fold(sums[4], sums[6]), fold(sums[5], sums[7])).split();
+                *out = (first.0 + first.1).combine(second.0 + second.1).to_array();
             }
         }
     }
+}
+
+#[inline(always)]
+fn fold<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
+    let [low, high] = zip_halves(a, b);
+    low + high
 }

@@ -19,10 +19,11 @@ use super::play::Start;
 use super::playing::NEVER;
 use super::taps::{Mix, Taps};
 use super::voice::Voice;
-use super::{BLOCK, MAX_OVERLAP, Settings};
+use super::{BLOCK, CROWD, MAX_OVERLAP, Settings};
 use crate::memory::prefetch;
 
-/// A voice takes a new send in one block of this many, in turn. Its cross-fade costs a second send.
+/// A voice takes a new send in one block of this many, in turn, and in a crowd half as often. Its cross-fade costs a
+/// second send.
 const SEND_TURNS: usize = 4;
 /// The share of the way that the head turns toward its new orientation in a block. It lags by 8 ms.
 const HEAD_SMOOTHING: f32 = 0.4;
@@ -204,26 +205,24 @@ impl Renderer {
     fn mix_block<S: Simd>(&mut self, simd: S, fresh: bool) {
         let parameters = self.parameters.output_buffer();
         let (turn, mut voices, mut taps, mut kept) = ((self.now / BLOCK as i64) as usize, 0, 0, 0);
-        let mut music = None;
+        let (mut music, turns) = (None, SEND_TURNS << usize::from(self.active.len() > CROWD));
         for index in 0..self.active.len() {
             let slot = self.active[index];
             let Some(targets) = parameters.voices.get(slot) else { continue };
             // Each of these is found through the one before.
-            let ahead = [1, 2, 3, 4].map(|by| *self.active.get(index + by).unwrap_or(&slot));
+            let ahead = [4, 5, 6, 7].map(|by| *self.active.get(index + by).unwrap_or(&slot));
             prefetch(from_ref(&*self.voices[ahead[3]]));
             prefetch(&self.voices[ahead[2]].taps);
             prefetch(&self.voices[ahead[2]].dry.0);
             self.voices[ahead[1]].prefetch_plays();
-            let takes_send = |slot: usize| (turn + slot).is_multiple_of(SEND_TURNS);
-            if let Some(targets) = parameters.voices.get(ahead[2]).filter(|_| fresh || takes_send(ahead[2])) {
-                prefetch(from_ref(targets));
+            let takes_send = |slot: usize| (turn + slot) & (turns - 1) == 0;
+            match parameters.voices.get(ahead[2]) {
+                Some(targets) if takes_send(ahead[2]) => prefetch(from_ref(targets)),
+                Some(targets) => prefetch(from_ref(&targets.lead)),
+                None => {}
             }
             if let Some(targets) = parameters.voices.get(ahead[0]).filter(|_| fresh) {
                 prefetch(&targets.taps);
-            }
-            let upcoming = &self.voices[ahead[0]];
-            if !upcoming.send.is_silent() {
-                upcoming.dry.prefetch(self.now - i64::from(upcoming.send.onset));
             }
 
             let voice = &mut *self.voices[slot];
@@ -239,6 +238,10 @@ impl Renderer {
             }
             let sounding =
                 self.taps.add(simd, &mut self.voices, [slot, ahead[0]], (self.now, self.to_head), &mut self.mix);
+            let upcoming = &self.voices[ahead[0]];
+            if !upcoming.send.is_silent() {
+                self.taps.wanted.add(&upcoming.dry, self.now - i64::from(upcoming.send.onset));
+            }
             let Voice { dry, send, .. } = &mut *self.voices[slot];
             let next = Some(&targets.send).filter(|next| takes_send(slot) && next.version != send.version);
             voices += usize::from(self.late.send(simd, dry, self.now, send, next) | (sounding > 0));

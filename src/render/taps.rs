@@ -11,6 +11,7 @@ use super::layout::{Layout, Pan};
 use super::shelves::{POLES, SHELVES};
 use super::voice::{FASTEST_GLIDE, Tap, Voice};
 use super::width::{Diffused, Diffuser, widen};
+use crate::memory::prefetch_address;
 
 /// A block of the mix: channels 0 to 7 of each frame, then channels 8 to 15.
 pub(super) type Mix = [[Lanes; BLOCK]; 2];
@@ -20,10 +21,40 @@ const MARGIN: usize = 8;
 const WINDOW: usize = ((1.0 + FASTEST_GLIDE) * BLOCK as f64) as usize + 2 * MARGIN + 8;
 /// Up to this glide, in frames a frame (14 m/s), eight outputs can share their interpolation's nodes.
 const GENTLE_GLIDE: f32 = 0.04;
+/// A tap's colour and direction change in steps of at most this share, whose noise is 65 dB down while they last.
+const LARGEST_STEP: f32 = 0.002;
+/// A filter with less gain than this is silent.
+const FAINTEST: f32 = 1e-20;
+
+/// Blocks of dry sound that will soon be read. A thousand voices' come from main memory, and a burst of requests for
+/// them would stall, so the filters and pans ask for a line now and then as they work.
+#[derive(Default)]
+pub(super) struct Wanted {
+    addresses: [usize; 16],
+    next: usize,
+}
+
+impl Wanted {
+    #[inline(always)]
+    pub fn add(&mut self, dry: &Dry, time: i64) {
+        if let Some(address) = dry.address(time + MARGIN as i64) {
+            self.next = (self.next + 1) % self.addresses.len();
+            self.addresses[self.next] = address;
+        }
+    }
+
+    /// Asks for one of their 256 lines.
+    #[inline(always)]
+    fn ask(&self, line: usize) {
+        prefetch_address(self.addresses[line / 16 % 16] + line % 16 * 64);
+    }
+}
 
 pub(super) struct Taps {
     layout: Layout,
     feedback: [f32; POLES],
+    /// The most that each weight's term passes.
+    peaks: [f32; LANES],
     /// How many lanes are filled.
     count: usize,
     /// Each lane's voice and tap.
@@ -38,12 +69,10 @@ pub(super) struct Taps {
     turns: [Pan; LANES],
     filtered: [Lanes; BLOCK],
     window: [f32; WINDOW],
-    /// What is to be multiplied by a ramp from 0 to 1 and added to the mix.
-    ramped: Mix,
-    turning: bool,
     /// What each lane leaves for the diffuser, before and after the block. None while all are points.
     diffused: Option<[[Diffused; 2]; LANES]>,
     diffuser: Diffuser,
+    pub wanted: Wanted,
 }
 
 impl Taps {
@@ -51,6 +80,9 @@ impl Taps {
         Self {
             layout,
             feedback: SHELVES.feedback,
+            peaks: std::array::from_fn(|k| {
+                SHELVES.feedback.get(k).map_or(1.0, |feedback| 1.0 / (1.0 - feedback.abs()))
+            }),
             count: 0,
             owners: Default::default(),
             inputs: Default::default(),
@@ -60,8 +92,7 @@ impl Taps {
             turns: Default::default(),
             filtered: [Lanes::ZERO; BLOCK],
             window: [0.0; WINDOW],
-            ramped: [[Lanes::ZERO; BLOCK]; 2],
-            turning: false,
+            wanted: Wanted::default(),
             diffused: None,
             diffuser: Diffuser::new(layout),
         }
@@ -81,7 +112,7 @@ impl Taps {
         let mut sounding = 0;
         for index in 0..voices[slot].taps.len() {
             if let Some(tap) = voices[upcoming].taps.get(index) {
-                voices[upcoming].dry.prefetch(now - tap.delay() as i64);
+                self.wanted.add(&voices[upcoming].dry, now - tap.delay() as i64);
             }
             let Voice { dry, taps, .. } = &mut *voices[slot];
             if self.gather(simd, dry, &mut taps[index], now, to_head) {
@@ -101,14 +132,6 @@ impl Taps {
         if self.count > 0 {
             self.render(simd, voices, mix);
         }
-        if std::mem::take(&mut self.turning) {
-            for (mix, ramped) in mix.iter_mut().zip(&mut self.ramped) {
-                for (frame, (sum, term)) in mix.iter_mut().zip(ramped).enumerate() {
-                    let along = (frame + 1) as f32 / BLOCK as f32;
-                    *sum = Lanes::of(std::mem::take(term).load(simd).mul_add(along, sum.load(simd)));
-                }
-            }
-        }
         self.diffuser.finish(mix)
     }
 
@@ -120,25 +143,29 @@ impl Taps {
         let glide = (tap.delay() - delay) as f32 / BLOCK as f32;
         let span = (BLOCK as f32 * (1.0 - glide)) as usize + 2 * MARGIN;
         let start = now - delay.ceil() as i64 - MARGIN as i64;
+        // Well before it is loaded as vectors, which would otherwise wait for its stores.
+        let mut pan = self.layout.pan(to_head * tap.direction);
         match dry.read(simd, start, &mut self.window[..span.min(WINDOW)]) {
-            Some(samples) => interpolate(simd, samples, (delay.ceil() - delay) as f32, glide, lane, &mut self.inputs),
+            Some(samples) => interpolate(simd, samples, (delay.ceil() - delay) as f32, glide, (&mut self.inputs, lane)),
             None if tap.states.is_zero() => {
-                tap.pan = None;
+                tap.sounded = false;
                 return false;
             }
             None => self.inputs.iter_mut().for_each(|inputs| inputs[lane] = Lanes::ZERO),
         }
         (self.states[lane], self.weights[0][lane], self.weights[1][lane]) = (tap.states, weights, tap.weights);
-        let mut pan = self.layout.pan(to_head * tap.direction);
         if tap.width > 0.0 || tap.diffused[0] > 0.0 {
             let after = widen(self.layout, &mut pan, tap.width);
-            let before = if tap.pan.is_some() { tap.diffused } else { after };
+            let before = if tap.sounded { tap.diffused } else { after };
             (self.diffused.get_or_insert_default()[lane], tap.diffused) = ([before, after], after);
         }
-        self.pans[lane] = tap.pan.replace(pan).unwrap_or(pan);
         for half in 0..2 {
-            self.turns[lane][half] = Lanes::of(pan[half].load(simd) - self.pans[lane][half].load(simd));
+            let to = pan[half].load(simd);
+            let from = if tap.sounded { tap.pan[half].load(simd) } else { to };
+            (self.pans[lane][half], self.turns[lane][half], tap.pan[half]) =
+                (Lanes::of(from), Lanes::of(to - from), Lanes::of(to));
         }
+        tap.sounded = true;
         true
     }
 
@@ -160,13 +187,10 @@ impl Taps {
                 if let Some(diffused) = self.diffused.take() {
                     self.diffuser.feed(simd, &self.filtered, &diffused);
                 }
-                let turning = !self.turns.as_flattened().iter().all(Lanes::is_zero);
-                self.turning |= turning;
-                for half in 0..self.layout.mix_channels().div_ceil(LANES) {
-                    spread(simd, &self.filtered, &self.pans, half, &mut mix[half]);
-                    if turning {
-                        spread(simd, &self.filtered, &self.turns, half, &mut self.ramped[half]);
-                    }
+                if self.layout.mix_channels() > LANES {
+                    spread::<S, 2>(simd, &self.filtered, &self.pans, &self.turns, &self.wanted, mix);
+                } else {
+                    spread::<S, 1>(simd, &self.filtered, &self.pans, &self.turns, &self.wanted, mix);
                 }
             },
         )
@@ -177,33 +201,50 @@ impl Taps {
         for (inputs, out) in self.inputs.iter().zip(self.filtered.as_chunks_mut::<LANES>().0) {
             *out = transpose(simd, inputs);
         }
-        let zero = f32x8::splat(simd, 0.0);
-        let (from, to) = (transpose(simd, &self.weights[0]), transpose(simd, &self.weights[1]));
-        let by_pole = transpose(simd, &self.states);
-        let (mut states, mut changes) = ([zero; POLES], [Lanes::ZERO; LANES]);
+        let (zero, one) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
+        // The level changes from frame to frame. The colour, which is the weights over the level, changes in steps.
+        let ends = [transpose(simd, &self.weights[0]), transpose(simd, &self.weights[1])];
+        let mut levels = [zero; 2];
+        for (level, weights) in levels.iter_mut().zip(&ends) {
+            for k in 0..LANES {
+                *level = weights[k].load(simd).abs().mul_add(self.peaks[k], *level);
+            }
+        }
+        let heard = [levels[0].simd_gt(FAINTEST), levels[1].simd_gt(FAINTEST)];
+        let scales = [heard[0].select(one / levels[0], zero), heard[1].select(one / levels[1], zero)];
+        let (mut from, mut changes, mut change) = ([Lanes::ZERO; LANES], [Lanes::ZERO; LANES], zero);
+        for k in 0..LANES {
+            let (first, last) = (ends[0][k].load(simd) * scales[0], ends[1][k].load(simd) * scales[1]);
+            let (first, last) = (heard[0].select(first, last), heard[1].select(last, first));
+            (from[k], changes[k]) = (Lanes::of(first), Lanes::of(last - first));
+            change = (last - first).abs().mul_add(self.peaks[k], change);
+        }
+        let run = run_for(change.reduce_max(), 2);
+        let (by_pole, mut states) = (transpose(simd, &self.states), [zero; POLES]);
         for k in 0..POLES {
             states[k] = by_pole[k].load(simd);
         }
-        for k in 0..LANES {
-            changes[k] = Lanes::of((to[k].load(simd) - from[k].load(simd)) * (1.0 / BLOCK as f32));
-        }
-        let mut frames = zero;
-        // Two frames at a time share their weights' loads.
-        for pair in self.filtered.as_chunks_mut::<2>().0 {
-            let x = [pair[0].load(simd), pair[1].load(simd)];
-            let (weight, step) = (from[POLES].load(simd), changes[POLES].load(simd));
-            let (mut level, mut change) = ([x[0] * weight, x[1] * weight], [x[0] * step, x[1] * step]);
-            for k in 0..POLES {
-                let (weight, step) = (from[k].load(simd), changes[k].load(simd));
-                for i in 0..2 {
-                    level[i] = states[k].mul_add(weight, level[i]);
-                    change[i] = states[k].mul_add(step, change[i]);
-                    states[k] = states[k].mul_add(self.feedback[k], x[i]);
-                }
+        let (mut level, rise) = (levels[0], (levels[1] - levels[0]) * (1.0 / BLOCK as f32));
+        for (index, frames) in self.filtered.chunks_mut(run).enumerate() {
+            let (along, mut weights) = ((index as f32 + 0.5) * run as f32 / BLOCK as f32, [Lanes::ZERO; LANES]);
+            for k in 0..LANES {
+                weights[k] = Lanes::of(changes[k].load(simd).mul_add(along, from[k].load(simd)));
             }
-            for i in 0..2 {
-                frames += 1.0;
-                pair[i] = Lanes::of(change[i].mul_add(frames, level[i]));
+            // Two frames at a time share their weights' loads.
+            for (line, pair) in (index * run / 2..).zip(frames.as_chunks_mut::<2>().0) {
+                self.wanted.ask(line);
+                let x = [pair[0].load(simd), pair[1].load(simd)];
+                let mut sums = [x[0] * weights[POLES].load(simd), x[1] * weights[POLES].load(simd)];
+                for k in 0..POLES {
+                    for i in 0..2 {
+                        sums[i] = states[k].mul_add(weights[k].load(simd), sums[i]);
+                        states[k] = states[k].mul_add(self.feedback[k], x[i]);
+                    }
+                }
+                for i in 0..2 {
+                    level += rise;
+                    pair[i] = Lanes::of(sums[i] * level);
+                }
             }
         }
         let mut by_pole = [Lanes::ZERO; LANES];
@@ -221,8 +262,7 @@ fn interpolate<S: Simd>(
     (window, gain): (&[f32], f32),
     fraction: f32,
     glide: f32,
-    lane: usize,
-    inputs: &mut [[Lanes; LANES]; BLOCK / LANES],
+    (inputs, lane): (&mut [[Lanes; LANES]; BLOCK / LANES], usize),
 ) {
     let (steps, lane) = (f32x8::from_fn(simd, |i| i as f32), lane % LANES);
     let Some(last) = window.len().checked_sub(11) else { return };
@@ -266,19 +306,57 @@ fn cubic<S: Simd>([a, b, c, d]: [f32x8<S>; 4], t: f32x8<S>) -> f32x8<S> {
     inner.mul_add(t.mul_add(0.5, -0.5), first).mul_add(t, b)
 }
 
-/// Adds eight signals to eight channels.
+/// How many frames may share their gains, when those change by this share in the block.
 #[inline(always)]
-fn spread<S: Simd>(simd: S, signals: &[Lanes; BLOCK], pans: &[Pan; LANES], half: usize, mix: &mut [Lanes; BLOCK]) {
-    let mut gains = [f32x8::splat(simd, 0.0); LANES];
-    for lane in 0..LANES {
-        gains[lane] = pans[lane][half].load(simd);
-    }
-    for (sum, samples) in mix.iter_mut().zip(signals) {
-        let mut sums = [sum.load(simd), gains[1] * samples.0[1]];
-        for lane in [0, 2, 3, 4, 5, 6, 7] {
-            sums[lane % 2] = gains[lane].mul_add(samples.0[lane], sums[lane % 2]);
+fn run_for(change: f32, least: usize) -> usize {
+    1 << ((BLOCK as f32 * LARGEST_STEP / change) as usize).clamp(least, BLOCK).ilog2()
+}
+
+/// Adds eight signals to `HALVES` times eight channels.
+#[inline(always)]
+fn spread<S: Simd, const HALVES: usize>(
+    simd: S,
+    signals: &[Lanes; BLOCK],
+    pans: &[Pan; LANES],
+    turns: &[Pan; LANES],
+    wanted: &Wanted,
+    mix: &mut Mix,
+) {
+    const FRAMES: usize = 4;
+    let mut turn = f32x8::splat(simd, 0.0);
+    turns.iter().for_each(|pan| pan[..HALVES].iter().for_each(|half| turn = turn.max(half.load(simd).abs())));
+    let (run, mut gains) = (run_for(turn.reduce_max(), FRAMES), [[Lanes::ZERO; HALVES]; LANES]);
+    for start in (0..BLOCK).step_by(FRAMES) {
+        wanted.ask(BLOCK / 2 + start / 2);
+        wanted.ask(BLOCK / 2 + start / 2 + 1);
+        if start & (run - 1) == 0 {
+            let along = (start + run / 2) as i32 as f32 / BLOCK as f32;
+            for lane in 0..LANES {
+                for half in 0..HALVES {
+                    gains[lane][half] =
+                        Lanes::of(turns[lane][half].load(simd).mul_add(along, pans[lane][half].load(simd)));
+                }
+            }
         }
-        *sum = Lanes::of(sums[0] + sums[1]);
+        let mut sums = [[f32x8::splat(simd, 0.0); FRAMES]; HALVES];
+        for half in 0..HALVES {
+            for frame in 0..FRAMES {
+                sums[half][frame] = mix[half][start + frame].load(simd);
+            }
+        }
+        for lane in 0..LANES {
+            for frame in 0..FRAMES {
+                let sample = f32x8::splat(simd, signals[start + frame].0[lane]);
+                for half in 0..HALVES {
+                    sums[half][frame] = sample.mul_add(gains[lane][half].load(simd), sums[half][frame]);
+                }
+            }
+        }
+        for half in 0..HALVES {
+            for frame in 0..FRAMES {
+                mix[half][start + frame] = Lanes::of(sums[half][frame]);
+            }
+        }
     }
 }
 

@@ -30,8 +30,9 @@ pub(super) struct Tap {
     /// The states of the filter's low-passes.
     pub states: Lanes,
     pub weights: Lanes,
-    /// The gains that the last block ended on. None if it was silent.
-    pub pan: Option<Pan>,
+    /// The gains that the last block ended on, if it sounded.
+    pub pan: Pan,
+    pub sounded: bool,
     target: TapTarget,
     /// The smoothing stages. The last is the delay.
     delays: [f64; 3],
@@ -151,7 +152,8 @@ impl Voice {
                     self.taps.push(Tap {
                         states: Lanes::ZERO,
                         weights: if waking { target.weights } else { Lanes::ZERO },
-                        pan: None,
+                        pan: Pan::default(),
+                        sounded: false,
                         target: *target,
                         delays: [f64::from(target.delay); 3],
                         direction: target.direction,

@@ -133,6 +133,20 @@ fn each_octave_has_its_own_level_and_decay() {
 }
 
 #[test]
+fn the_bass_is_not_late() {
+    for (band, centre) in BAND_CENTRES.into_iter().enumerate().take(4) {
+        let errors = [0.3, 0.45, 0.7, 1.0, 1.6].map(|time| {
+            let samples = &response(Layout::Omni, &only(wet(room(time as f32, Vec3::ZERO))), time + 0.22)[0];
+            let late = [vec![0.0; 960], curve(&[(time, 1.0)], &[])].concat();
+            let (found, expected) = (Decay::of(samples, octave(centre)), Decay::new(&late));
+            [found.c80 - expected.c80, 1e3 * (found.centre - expected.centre)]
+        });
+        println!("band {band}: C80 in dB and centre time in ms are off by {errors:+.1?}");
+        assert!(errors.iter().all(|[c80, centre]| c80.abs() < 100.0 && centre.abs() < 100.0));
+    }
+}
+
+#[test]
 fn a_dry_room_has_no_long_tail_and_falls_wholly_silent() {
     let samples = &response(Layout::Omni, &only(wet(room(0.3, Vec3::ZERO))), 3.0)[0];
     let (after, total) = (decibels(energy(&samples[19_200..])), decibels(energy(samples)));
