@@ -11,7 +11,8 @@ use crate::units::SAMPLE_RATE;
 /// The largest sample. Some integer formats wrap round at 1.
 const FULL_SCALE: f32 = 0.999_99;
 
-pub(super) struct Converter {
+/// Stands between a renderer and a device's callback, whatever the length of its buffers.
+pub struct Converter {
     routes: Vec<(usize, usize, f32)>,
     /// The renderer's channels.
     channels: usize,
@@ -25,6 +26,7 @@ pub(super) struct Converter {
 }
 
 impl Converter {
+    /// An error says why the device can't play the layout.
     pub fn new(layout: Layout, device_channels: usize, rate: u32) -> Result<Self, String> {
         let channels = layout.channels();
         let routes = routes(layout, device_channels).filter(|_| device_channels > 0);

@@ -9,6 +9,7 @@ mod wav;
 
 use std::path::PathBuf;
 
+pub use convert::Converter;
 pub use device::devices;
 pub(crate) use device::raise_priority;
 pub use engine::LiveStatistics;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use fearless_simd::{Simd, f32x8, prelude::*};
 
 use super::crossover;
-use super::ladder::{RUNGS, decay_rate, decay_time};
+use super::ladder::{RUNGS, decay_rate, decay_time, noise_delay};
 use super::lanes::{Lanes, Normal, transpose};
 use crate::snapshot::{Envelope, TIME_BINS, bin_start};
 use crate::units::{BANDS, Energy, Seconds};
@@ -39,7 +39,7 @@ pub(super) type Gains = [Lanes; BANDS];
 pub(super) struct Tables {
     /// By first bin, then bin: the square root of each rung's energy there.
     amplitudes: Vec<[[f32; RUNGS]; TIME_BINS]>,
-    /// By bin, then band: the share of the bin's length by which the crossovers delay the band.
+    /// By bin, then band: half the share of the bin's length by which the band comes out late.
     lateness: [Energy; TIME_BINS],
     /// The integral of the product of two rungs.
     overlaps: [[f32; RUNGS]; RUNGS],
@@ -58,7 +58,9 @@ pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
     Tables {
         amplitudes: (0..=LATEST_START).map(starting_at).collect(),
         lateness: std::array::from_fn(|bin| {
-            Energy::from_fn(|band| (crossover::delay(band) / (bin_start(bin + 1).0 - bin_start(bin).0)).min(1.0))
+            Energy::from_fn(|band| {
+                0.5 * (crossover::delay(band) + noise_delay(band)) / (bin_start(bin + 1).0 - bin_start(bin).0)
+            })
         }),
         overlaps: rates.map(|a| rates.map(|b| 2.0 * (a * b).sqrt() / (a + b))),
         needed_from: std::array::from_fn(|rung| if rung == 0 { 0.0 } else { decay_time(rung - 1) / REACH }),
@@ -85,12 +87,15 @@ impl Tables {
         }
         let scale = audible.select(one / total, zero);
         let (mut first, mut last, mut end) = (0, 0, zero);
-        // Each band is asked for earlier by as much as the crossovers will delay it.
-        let mut passed_on = zero;
-        for bin in (0..TIME_BINS).rev() {
-            let early = if bin == 0 { zero } else { energy[bin] * f32x8::load_array_ref(simd, &self.lateness[bin].0) };
-            (energy[bin], left[bin]) = ((energy[bin] - early + passed_on) * scale, (left[bin] - early) * scale);
-            passed_on = early;
+        // Each band is asked for earlier by as much as it will be late: in two halves, as that is longer than a bin.
+        for factor in [scale, one] {
+            let mut passed_on = zero;
+            for bin in (0..TIME_BINS).rev() {
+                let early =
+                    if bin == 0 { zero } else { energy[bin] * f32x8::load_array_ref(simd, &self.lateness[bin].0) };
+                (energy[bin], left[bin]) = ((energy[bin] - early + passed_on) * factor, (left[bin] - early) * factor);
+                passed_on = early;
+            }
         }
         for bin in 0..TIME_BINS {
             if bin <= LATEST_START && !(audible & left[bin].simd_lt(1.0 - LEADING_SHARE)).any_true() {

@@ -6,13 +6,16 @@
 use fearless_simd::Simd;
 
 use super::MAX_OVERLAP;
+use super::lanes::{LANES, Lanes, floats_mut};
 use super::pitch::{self, SINC};
 use super::play::Signal;
 use super::playing::{FADE, Playing, Ramp, Stretch};
 use crate::sound::Part;
 
 /// Frames that are made at a time where a play's gain or speed calls for more than a copy.
-const RUN: usize = 64;
+const RUN: usize = 288;
+/// Points that are copied at a time for a change of speed, where they can't be read in place.
+const POINTS: usize = 320;
 
 impl Signal {
     fn has(&self, part: Part) -> bool {
@@ -20,6 +23,31 @@ impl Signal {
             _ if part == Part::Middle => true,
             Self::Clip(clip) => !clip.part(part).is_empty(),
             Self::Stream(stream) | Self::Input(stream) => stream.has_side(),
+        }
+    }
+
+    /// Writes frames from a position on, by steps of at most 32 samples.
+    #[inline(always)]
+    fn sample<S: Simd>(&self, simd: S, part: Part, (position, step): (f64, f64), limit: i64, out: &mut [Lanes]) {
+        if step == 1.0 && position == position.floor() {
+            return self.copy(part, position as i64, limit, floats_mut(out));
+        }
+        let span = |position: f64, out: &[Lanes]| {
+            let (first, fraction) = (position.floor() as i64 - pitch::BEFORE, position - position.floor());
+            (first, fraction, pitch::points(fraction, step, out.len() * LANES))
+        };
+        let (first, fraction, count) = span(position, out);
+        if let Self::Clip(clip) = self
+            && (0..limit).contains(&first)
+            && let Some(points) = clip.part(part)[wrapped(first, clip.part(part))..].get(..count)
+        {
+            return SINC.resample(simd, points, (fraction, step), out);
+        }
+        let (mut room, vectors) = ([0.0; POINTS], ((POINTS - 2 * LANES) as f64 / step) as usize / LANES);
+        for (done, out) in (0..).step_by(vectors * LANES).zip(out.chunks_mut(vectors)) {
+            let (first, fraction, count) = span(position + step * f64::from(done), out);
+            self.copy(part, first, limit, &mut room[..count]);
+            SINC.resample(simd, &room[..count], (fraction, step), out);
         }
     }
 
@@ -75,7 +103,8 @@ impl Playing {
             #[inline(always)]
             || {
                 let mut sounding = false;
-                for stretch in self.earlier.iter().chain([&self.last]) {
+                let latest = self.earlier.iter().rev().take_while(|stretch| stretch.until + FADE > start);
+                for stretch in latest.chain([&self.last]) {
                     let over = stretch.until + if stretch.lingers { FADE } else { 0 };
                     let from = start.max(self.begin).max(stretch.time);
                     let until = (start + out.len() as i64).min(self.end).min(over);
@@ -95,20 +124,10 @@ impl Playing {
 
     #[inline(always)]
     fn add_run<S: Simd>(&self, simd: S, part: Part, stretch: &Stretch, time: i64, out: &mut [f32]) {
-        let (position, mut run) = (stretch.position_at(time), [0.0; RUN]);
-        let whole = position.floor();
-        if stretch.step == 1.0 && whole == position {
-            self.signal.copy(part, whole as i64, stretch.limit, &mut run);
-        } else {
-            SINC.resample(
-                simd,
-                position - whole,
-                stretch.step,
-                &mut run,
-                #[inline(always)]
-                |first, nodes| self.signal.copy(part, whole as i64 + first - pitch::BEFORE, stretch.limit, nodes),
-            );
-        }
+        let mut run = [Lanes::ZERO; RUN / LANES];
+        let run = &mut run[..out.len().div_ceil(LANES)];
+        self.signal.sample(simd, part, (stretch.position_at(time), stretch.step), stretch.limit, run);
+        let run = floats_mut(run);
         let falls = if stretch.lingers { stretch.until } else { self.fall };
         let fades = [(0.0, self.rise), (0.0, stretch.rise), (1.0, falls.min(self.fall))];
         let mut steady = 1.0;
@@ -119,17 +138,17 @@ impl Playing {
                 steady *= ramp.from;
             } else {
                 let gain = ramp.after(time);
-                for (frame, sample) in (0i32..).zip(&mut run) {
+                for (frame, sample) in (0i32..).zip(&mut *run) {
                     *sample *= gain(frame as f32);
                 }
             }
         }
-        out.iter_mut().zip(&run).for_each(|(sum, sample)| *sum += steady * sample);
+        out.iter_mut().zip(run).for_each(|(sum, sample)| *sum += steady * *sample);
     }
 
     #[inline(always)]
     fn overlaps(&self, start: i64, frames: usize) -> bool {
-        let waiting = self.earlier.is_empty() && (self.last.step == 0.0 || self.last.gain.to == 0.0);
+        let waiting = self.last.time + FADE <= start && (self.last.step == 0.0 || self.last.gain.to == 0.0);
         self.begin < start + frames as i64 && start < self.end && !(waiting && self.last.gain.end <= start)
     }
 }

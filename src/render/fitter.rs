@@ -12,6 +12,7 @@ use super::link::{IMPOSTERS, TapTarget, Targets};
 use super::overload::Detail;
 use super::sends::parts;
 use super::shelves::SHELVES;
+use super::slot::Slot;
 use super::timing::Timing;
 use super::width::width;
 use super::{CROWD, MAX_ARRIVALS, MAX_DELAY, RenderError, Settings};
@@ -30,6 +31,8 @@ const SAME_COLOUR: f32 = 1.023;
 /// The most energy that an arrival may have (+120 dB).
 const MAX_ENERGY: f32 = 1e12;
 
+/// A voice isn't rendered if all that arrives of a full-scale sound is under this energy (-120 dB).
+const INAUDIBLE: f32 = 1e-12;
 /// The pull of a door on its own imposter, which counts only when no source pulls.
 const DOOR_PULL: f32 = 1e-20;
 
@@ -58,12 +61,16 @@ pub(super) struct Fitted {
 impl Fitted {
     /// Forgets the last source that had this slot.
     pub fn clear(&mut self) {
+        self.silence();
+        (self.timing, self.targets.lead, self.targets.send.onset) = Default::default();
+        self.targets.send.version += 1;
+    }
+
+    fn silence(&mut self) {
         self.targets.taps.clear();
-        (self.targets.send.parts, self.targets.send.version) = (Default::default(), self.targets.send.version + 1);
         self.energies.clear();
-        (self.timing, self.targets.lead) = Default::default();
-        (self.revision, self.focus, self.imposter) = (None, None, None);
-        (self.early, self.late, self.targets.send.onset) = (0.0, 0.0, 0);
+        self.targets.send.version += u64::from(!self.targets.send.is_silent());
+        (self.targets.send.parts, self.revision, self.focus, self.imposter, self.early, self.late) = Default::default();
     }
 
     /// All that arrives of a unit of energy.
@@ -122,12 +129,16 @@ impl Fitter {
     }
 
     /// Updates a voice's targets, but for its taps' filters. On an error, all that is sound is still used.
-    pub fn update(&mut self, slot: usize, fitted: &mut Fitted, heard: &Heard, live: bool) -> Result<(), RenderError> {
-        let (source, mut count, mut result) = (heard.source, 0, Ok(()));
+    pub fn update(&mut self, index: usize, fitted: &mut Fitted, heard: &Heard, slot: &Slot) -> Result<(), RenderError> {
+        let (source, live, mut count, mut result) = (heard.source, slot.live, 0, Ok(()));
         heard.voicing.check().map_err(|cause| RenderError::Voicing { id: source, cause })?;
         let sound = heard.arrivals.iter().filter(|arrival| unsound_field(arrival).is_none()).take(MAX_ARRIVALS);
         fitted.targets.lead = fitted.timing.update(heard, sound, live);
         fitted.priority = if heard.voicing.protected { f32::INFINITY } else { heard.voicing.priority };
+        if is_inaudible(heard, slot.loudest) {
+            fitted.silence();
+            return Ok(());
+        }
         fitted.early = 0.0;
         let mut sound = 0;
         for arrival in &heard.arrivals {
@@ -155,7 +166,7 @@ impl Fitter {
                 tap.weights = scaled(tap.weights, ratio.sqrt());
             } else {
                 fitted.energies[count] = arrival.energy;
-                self.waiting.push((slot, count));
+                self.waiting.push((index, count));
             }
             tap.key = [arrival.path as u32, (arrival.path >> 32) as u32, heard.epoch ^ seat.reverse_bits()];
             (tap.delay, tap.width) =
@@ -170,7 +181,7 @@ impl Fitter {
         if !(0.0..=MAX_DELAY.0).contains(&heard.reverberation.onset.0) {
             result = Err(RenderError::Unsound { id: source, field: "reverberation's onset" });
         } else if fitted.revision != Some(revision) {
-            self.fit_send(fitted, slot, &heard.reverberation);
+            self.fit_send(fitted, index, &heard.reverberation);
             fitted.revision = Some(revision);
         }
         if fitted.late > 0.0 {
@@ -253,6 +264,13 @@ impl Fitter {
         self.seats.fit(self.simd);
         self.imposters.drift();
     }
+}
+
+/// Nonsense isn't inaudible, so that it is reported.
+fn is_inaudible(heard: &Heard, gain: f32) -> bool {
+    let faint = |energy: Energy| (0.0..INAUDIBLE).contains(&(energy.mean() * gain * gain));
+    let early = heard.arrivals.iter().fold(Energy::ZERO, |sum, arrival| sum + arrival.energy);
+    faint(early) && faint(heard.reverberation.envelope.iter().fold(early, |sum, &bin| sum + bin))
 }
 
 fn scaled(lanes: Lanes, factor: f32) -> Lanes {

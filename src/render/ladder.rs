@@ -8,7 +8,7 @@ use rustfft::{FftPlanner, num_complex::Complex32};
 
 use super::convolver::Filter;
 use super::lanes::LANES;
-use crate::units::SAMPLE_RATE;
+use crate::units::{BAND_CENTRES, SAMPLE_RATE};
 
 /// How many decays there are.
 pub(super) const RUNGS: usize = LANES;
@@ -32,6 +32,12 @@ pub(super) fn decay_time(rung: usize) -> f32 {
 /// The rate at which a rung's amplitude falls, in nepers a second.
 pub(super) fn decay_rate(rung: usize) -> f32 {
     3.0 * LN_10 / decay_time(rung)
+}
+
+/// The seconds by which a band's noise is slow to start: a quarter of the time between its half octaves' samples,
+/// since the onset cuts off what would come before the first.
+pub(super) fn noise_delay(band: usize) -> f32 {
+    0.25 / (0.5 * BAND_CENTRES[band] / SQRT_2)
 }
 
 pub(super) fn frames(rung: usize) -> usize {

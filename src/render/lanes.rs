@@ -68,9 +68,18 @@ pub(super) fn transpose<S: Simd>(simd: S, rows: &[Lanes; LANES]) -> [Lanes; LANE
     columns
 }
 
-/// Interleaves two vectors within each of their halves. The compiler makes one instruction of each result.
+/// Interleaves two vectors within each of their halves.
 #[inline(always)]
 pub(super) fn zip_halves<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> [f32x8<S>; 2] {
+    // AVX has an instruction for each result, which the compiler doesn't find by itself.
+    #[cfg(target_arch = "x86_64")]
+    if a.simd.level().as_avx2().is_some() {
+        use std::arch::x86_64::{_mm256_unpackhi_ps, _mm256_unpacklo_ps};
+        let (x, y) = (bytemuck::cast(a.to_array()), bytemuck::cast(b.to_array()));
+        // SAFETY: the processor has AVX2, and so AVX.
+        let (low, high) = unsafe { (_mm256_unpacklo_ps(x, y), _mm256_unpackhi_ps(x, y)) };
+        return [Lanes(bytemuck::cast(low)).load(a.simd), Lanes(bytemuck::cast(high)).load(a.simd)];
+    }
     let ((a_low, a_high), (b_low, b_high)) = (a.split(), b.split());
     let (low, high) = (a_low.interleave(b_low), a_high.interleave(b_high));
     [low.0.combine(high.0), low.1.combine(high.1)]

@@ -76,6 +76,8 @@ pub(super) struct Parameters {
     pub doors: [Lanes; MOST_DOORWAYS],
     /// By slot. Those of idle slots are stale.
     pub voices: Vec<Targets>,
+    /// Whether each has anything to render.
+    pub audible: Vec<bool>,
     /// What they cost together, in taps.
     pub work: usize,
 }

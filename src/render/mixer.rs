@@ -21,9 +21,6 @@ use crate::snapshot::{Snapshot, SourceId};
 use crate::sound::Clip;
 use crate::units::decibels;
 
-/// A voice isn't rendered if all that arrives of a full-scale sound is under this energy (-120 dB).
-const INAUDIBLE: f32 = 1e-12;
-
 /// Controls a [`Renderer`](super::Renderer) from another thread.
 pub struct Mixer {
     settings: Settings,
@@ -209,7 +206,7 @@ impl Mixer {
             }
             let slot = &mut self.slots[index];
             (slot.epoch, slot.seen) = (Some(heard.epoch), self.serial);
-            result = result.and(self.fitter.update(index, &mut self.fitted[index], heard, slot.live));
+            result = result.and(self.fitter.update(index, &mut self.fitted[index], heard, slot));
         }
         self.fitter.finish(&mut self.fitted);
         for index in 0..self.slots.len() {
@@ -231,9 +228,11 @@ impl Mixer {
         parameters.voices.resize_with(self.slots.len(), Default::default);
         for ((copy, fitted), slot) in parameters.voices.iter_mut().zip(&self.fitted).zip(&self.slots) {
             if slot.in_use {
-                fitted.copy_to(copy, if is_audible(slot, fitted) { slot.detail } else { Detail::Silent });
+                fitted.copy_to(copy, slot.detail);
             }
         }
+        parameters.audible.clear();
+        parameters.audible.extend(parameters.voices.iter().map(|copy| !copy.taps.is_empty() || !copy.send.is_silent()));
         self.parameters.publish();
         self.serial += 1;
         result.and(orientation.map(drop).ok_or(RenderError::Orientation))
@@ -261,7 +260,7 @@ impl Mixer {
         self.shortfall = Statistics::default();
         for (index, (slot, fitted)) in self.slots.iter_mut().zip(&self.fitted).enumerate() {
             let (had, power) = (std::mem::take(&mut slot.detail), slot.power());
-            if slot.source.is_some() && !is_audible(slot, fitted) {
+            if slot.source.is_some() && fitted.energy() == 0.0 {
                 self.shortfall.inaudible += 1;
             } else if slot.source.is_some() && power > 0.0 {
                 let costs = [Detail::Reduced, Detail::Full].map(|detail| detail.cost(&fitted.targets));
@@ -383,8 +382,4 @@ impl Mixer {
             self.free.push(index);
         }
     }
-}
-
-fn is_audible(slot: &Slot, fitted: &Fitted) -> bool {
-    fitted.energy() * slot.loudest * slot.loudest > INAUDIBLE
 }

@@ -27,6 +27,7 @@ mod bus;
 mod convolver;
 mod crossover;
 mod decay;
+mod delay;
 mod doors;
 mod dry;
 mod fitter;

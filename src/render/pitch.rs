@@ -13,10 +13,8 @@ pub(super) const BEFORE: i64 = 3;
 const PHASES: usize = 512;
 /// Kaiser's parameter, which puts images 60 dB down up to a quarter of the signal's rate.
 const KAISER: f64 = 6.2;
-/// Points that are fetched at a time: enough for eight frames at the greatest step, which is 32.
-const ROOM: usize = 288;
 
-pub(super) struct Sinc(Vec<Lanes>);
+pub(super) struct Sinc([Lanes; PHASES]);
 
 pub(super) static SINC: LazyLock<Sinc> = LazyLock::new(|| {
     let bessel = |x: f64| (1..20).rev().fold(1.0, |sum, k| 1.0 + sum * (x / (2.0 * f64::from(k))).powi(2));
@@ -28,42 +26,41 @@ pub(super) static SINC: LazyLock<Sinc> = LazyLock::new(|| {
         });
         Lanes(weights.map(|weight| (weight / weights.iter().sum::<f64>()) as f32))
     };
-    Sinc((0..=PHASES).map(filter).collect())
+    Sinc(std::array::from_fn(filter))
 });
 
+/// How many points some frames need, from [`BEFORE`] their first sample on.
+#[inline(always)]
+pub(super) fn points(fraction: f64, step: f64, frames: usize) -> usize {
+    (fraction + step * frames as f64) as usize + LANES + 1
+}
+
 impl Sinc {
-    /// Fills `out`, a whole number of vectors long, from `fraction` past a sample and by steps of `step` samples.
-    /// `fetch` writes points, given how far they start after the first that is needed.
+    /// Fills `out` from its [`points`], starting `fraction` past a sample and going by steps of `step` samples.
     #[inline(always)]
-    pub fn resample<S: Simd>(
-        &self,
-        simd: S,
-        fraction: f64,
-        step: f64,
-        out: &mut [f32],
-        mut fetch: impl FnMut(i64, &mut [f32]),
-    ) {
+    pub fn resample<S: Simd>(&self, simd: S, points: &[f32], (fraction, step): (f64, f64), out: &mut [Lanes]) {
         const POINT: u32 = 32;
         let fixed = |samples: f64| (samples * (1u64 << POINT) as f64) as u64;
-        let (mut place, step, mut room) = (fixed(fraction), fixed(step), [0.0; ROOM]);
-        let at_once = ((((ROOM - 2 * LANES) as u64) << POINT) / step.max(1)) as usize / LANES * LANES;
-        for out in out.chunks_mut(at_once.max(LANES)) {
-            let first = place >> POINT;
-            let needed = ((place + step * out.len() as u64) >> POINT) - first + LANES as u64;
-            fetch(first as i64, &mut room[..(needed as usize).min(ROOM)]);
-            for out in out.as_chunks_mut::<LANES>().0 {
-                let mut sums = [f32x8::splat(simd, 0.0); LANES];
-                for sum in &mut sums {
-                    let points = &room[(((place >> POINT) - first) as usize).min(ROOM - LANES)..][..LANES];
-                    let phase = (u64::from(place as u32) * PHASES as u64 + (1 << (POINT - 1))) >> POINT;
-                    *sum = f32x8::from_slice(simd, points) * self.0[phase as usize].load(simd);
-                    place += step;
-                }
-                // Each vector's sum ends in a lane of its own.
-                let first = fold(fold(sums[0], sums[2]), fold(sums[1], sums[3])).split();
-                let second = fold(fold(sums[4], sums[6]), fold(sums[5], sums[7])).split();
-                *out = (first.0 + first.1).combine(second.0 + second.1).to_array();
+        // Half a phase is added once, so that cutting off rounds to the nearest.
+        let (mut place, step) = (fixed(fraction + 0.5 / PHASES as f64), fixed(step));
+        let end = step.checked_mul((out.len() * LANES) as u64).and_then(|span| span.checked_add(place));
+        if end.is_none_or(|end| (end >> POINT) + LANES as u64 > points.len() as u64) {
+            return;
+        }
+        for out in out {
+            let mut sums = [f32x8::splat(simd, 0.0); LANES];
+            for sum in &mut sums {
+                let first = (place >> POINT) as usize;
+                // SAFETY: `place` only grows, and stays short of `end`, which has eight points after it.
+                let points = unsafe { points.get_unchecked(first..first + LANES) };
+                let phase = place as u32 >> (POINT - PHASES.ilog2());
+                *sum = f32x8::from_slice(simd, points) * self.0[phase as usize].load(simd);
+                place += step;
             }
+            // Each vector's sum ends in a lane of its own.
+            let first = fold(fold(sums[0], sums[2]), fold(sums[1], sums[3])).split();
+            let second = fold(fold(sums[4], sums[6]), fold(sums[5], sums[7])).split();
+            *out = Lanes::of((first.0 + first.1).combine(second.0 + second.1));
         }
     }
 }

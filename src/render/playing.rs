@@ -188,12 +188,14 @@ impl Playing {
     /// `earliest` can still be heard.
     pub fn steer(&mut self, now: i64, earliest: i64) {
         let heard_out = self.earlier.partition_point(|stretch| stretch.until + FADE < earliest);
-        self.earlier.drain(..heard_out);
+        let needed = self.earlier.len() - heard_out;
+        // Some are kept longer, for a longer path that may appear.
+        self.earlier.drain(..heard_out.min(self.earlier.len().saturating_sub(MOST_STRETCHES / 2)));
         if now < self.end && self.fall > now {
             let spacing = (now - earliest) / (MOST_STRETCHES as i64 / 2);
             // A stream needs one more to run out with.
             let room = self.earlier.len() + 2 <= MOST_STRETCHES;
-            let spaced = self.earlier.len() < MOST_STRETCHES / 4 || now - self.last.time >= spacing;
+            let spaced = needed < MOST_STRETCHES / 4 || now - self.last.time >= spacing;
             let fed = |(written, _)| written as f64 > self.last.position;
             let refilled = self.starved && self.signal.supply().is_some_and(fed);
             if room && spaced && (refilled || self.wanted != Changes::default()) {

@@ -27,8 +27,19 @@ use crate::memory::prefetch;
 const SEND_TURNS: usize = 4;
 /// The share of the way that the head turns toward its new orientation in a block. It lags by 8 ms.
 const HEAD_SMOOTHING: f32 = 0.4;
+/// A voice with nothing to render is visited in one block of this many (43 ms), to report its place and its end.
+const DOZING_TURNS: usize = 8;
 /// The latest frame that a play can be put off to: far more than a lifetime, and far from overflowing.
 const LATEST_START: u64 = 1 << 56;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// It has no plays.
+    Idle,
+    Awake,
+    /// It had nothing to render at its last visit, and has had no event since.
+    Dozing,
+}
 
 /// Makes the samples. It never allocates, frees, locks or waits, so it can run in a sound card's callback.
 pub struct Renderer {
@@ -44,6 +55,9 @@ pub struct Renderer {
     voices: Vec<Box<Voice>>,
     /// The slots that have plays.
     active: Vec<usize>,
+    /// Those of them that this block sees to.
+    visits: Vec<usize>,
+    states: Vec<State>,
     taps: Box<Taps>,
     late: Box<Late>,
     mix: Box<Mix>,
@@ -80,6 +94,8 @@ impl Renderer {
             governor: Governor::new(),
             voices: Vec::with_capacity(settings.slots()),
             active: Vec::with_capacity(settings.slots()),
+            visits: Vec::with_capacity(settings.slots()),
+            states: vec![State::Idle; settings.slots()],
             taps: Box::new(Taps::new(layout)),
             late,
             mix: bytemuck::zeroed_box(),
@@ -172,6 +188,7 @@ impl Renderer {
                 Event::Change { slot, id, changes } => {
                     if let Some(play) = self.voices[slot].dry.0.iter_mut().find(|play| play.id == id) {
                         play.wanted.add(*changes);
+                        self.states[slot] = State::Awake;
                     }
                     // The ring has room for all that the mixer may have sent.
                     let _ = self.spent.push(Spent::Changes(changes));
@@ -197,6 +214,7 @@ impl Renderer {
             self.active.push(slot);
             voice.wake(self.parameters.output_buffer().voices.get(slot), music);
         }
+        self.states[slot] = State::Awake;
         self.present(slot)
     }
 
@@ -204,13 +222,17 @@ impl Renderer {
     #[inline(always)]
     fn mix_block<S: Simd>(&mut self, simd: S, fresh: bool) {
         let parameters = self.parameters.output_buffer();
-        let (turn, mut voices, mut taps, mut kept) = ((self.now / BLOCK as i64) as usize, 0, 0, 0);
-        let (mut music, turns) = (None, SEND_TURNS << usize::from(self.active.len() > CROWD));
-        for index in 0..self.active.len() {
-            let slot = self.active[index];
+        let (turn, mut voices, mut taps) = ((self.now / BLOCK as i64) as usize, 0, 0);
+        self.visits.clear();
+        self.visits.extend(self.active.iter().filter(|&&slot| {
+            let due = (turn + slot).is_multiple_of(DOZING_TURNS);
+            self.states[slot] == State::Awake || due || parameters.audible.get(slot) == Some(&true)
+        }));
+        let (mut music, turns) = (None, SEND_TURNS << usize::from(self.visits.len() > CROWD));
+        for (index, &slot) in self.visits.iter().enumerate() {
             let Some(targets) = parameters.voices.get(slot) else { continue };
             // Each of these is found through the one before.
-            let ahead = [4, 5, 6, 7].map(|by| *self.active.get(index + by).unwrap_or(&slot));
+            let ahead = [4, 5, 6, 7].map(|by| *self.visits.get(index + by).unwrap_or(&slot));
             prefetch(from_ref(&*self.voices[ahead[3]]));
             prefetch(&self.voices[ahead[2]].taps);
             prefetch(&self.voices[ahead[2]].dry.0);
@@ -229,9 +251,10 @@ impl Renderer {
             // The ring has room for every play there can be.
             voice.prepare(self.now, targets, fresh, |play| _ = self.spent.push(Spent::Play(slot, play)));
             if voice.dry.0.is_empty() {
+                self.states[slot] = State::Idle;
                 continue;
             }
-            (self.active[kept], kept) = (slot, kept + 1);
+            self.states[slot] = if voice.is_dozing() { State::Dozing } else { State::Awake };
             if voice.music {
                 music = Some(slot);
                 continue;
@@ -247,7 +270,7 @@ impl Renderer {
             voices += usize::from(self.late.send(simd, dry, self.now, send, next) | (sounding > 0));
             taps += sounding;
         }
-        self.active.truncate(kept);
+        self.active.retain(|&slot| self.states[slot] != State::Idle);
         self.counters.voices.store(voices, Relaxed);
         self.counters.taps.store(taps, Relaxed);
         let sounding = self.taps.finish(simd, &mut self.voices, &mut self.mix) | (taps > 0);

@@ -1,26 +1,22 @@
 //! Renders arrivals: a delayed read, a filter and a pan. Taps of any voices are gathered eight at a time, one to a lane.
 
-use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, prelude::*};
 use glam::Quat;
 
 use super::BLOCK;
 use super::convolver::Row;
+use super::delay::{MARGIN, WINDOW, interpolate};
 use super::dry::Dry;
 use super::lanes::{LANES, Lanes, flush, transpose};
 use super::layout::{Layout, Pan};
 use super::shelves::{POLES, SHELVES};
-use super::voice::{FASTEST_GLIDE, Tap, Voice};
+use super::voice::{Tap, Voice};
 use super::width::{Diffused, Diffuser, widen};
 use crate::memory::prefetch_address;
 
 /// A block of the mix: channels 0 to 7 of each frame, then channels 8 to 15.
 pub(super) type Mix = [[Lanes; BLOCK]; 2];
 
-/// Frames read on each side of a block's span, for interpolation.
-const MARGIN: usize = 8;
-const WINDOW: usize = ((1.0 + FASTEST_GLIDE) * BLOCK as f64) as usize + 2 * MARGIN + 8;
-/// Up to this glide, in frames a frame (14 m/s), eight outputs can share their interpolation's nodes.
-const GENTLE_GLIDE: f32 = 0.04;
 /// A tap's colour and direction change in steps of at most this share, whose noise is 65 dB down while they last.
 const LARGEST_STEP: f32 = 0.002;
 /// A filter with less gain than this is silent.
@@ -253,57 +249,6 @@ impl Taps {
         }
         self.states = transpose(simd, &by_pole);
     }
-}
-
-/// Fills a lane's input from samples and a factor on them. Frame `i` lies at `MARGIN + fraction + i * (1 - glide)`.
-#[inline(always)]
-fn interpolate<S: Simd>(
-    simd: S,
-    (window, gain): (&[f32], f32),
-    fraction: f32,
-    glide: f32,
-    (inputs, lane): (&mut [[Lanes; LANES]; BLOCK / LANES], usize),
-) {
-    let (steps, lane) = (f32x8::from_fn(simd, |i| i as f32), lane % LANES);
-    let Some(last) = window.len().checked_sub(11) else { return };
-    if glide.abs() <= GENTLE_GLIDE {
-        // The middle of each eight frames, in fixed point.
-        const POINT: u32 = 22;
-        let unit = (1 << POINT) as f32;
-        let mut middle = ((MARGIN as f32 + fraction - 3.5 * glide) * unit) as i32;
-        let (step, spread) = (((LANES as i32) << POINT) - (glide * LANES as f32 * unit) as i32, (steps - 3.5) * -glide);
-        for inputs in inputs {
-            let part = i32x8::splat(simd, middle & ((1 << POINT) - 1)).to_float::<f32x8<S>>();
-            let nodes = &window[((middle >> POINT) as usize - 1).min(last)..][..11];
-            let node = [&nodes[..8], &nodes[1..9], &nodes[2..10], &nodes[3..]];
-            let (a, b) = (f32x8::from_slice(simd, node[0]), f32x8::from_slice(simd, node[1]));
-            let (c, d) = (f32x8::from_slice(simd, node[2]), f32x8::from_slice(simd, node[3]));
-            inputs[lane] = Lanes::of(cubic([a, b, c, d], part.mul_add(1.0 / unit, spread)) * gain);
-            middle += step;
-        }
-    } else {
-        for (chunk, inputs) in inputs.iter_mut().enumerate() {
-            let place = (steps + (chunk * LANES) as f32).mul_add(1.0 - glide, fraction + MARGIN as f32);
-            let mut nodes = [Lanes::ZERO; 4];
-            for (i, place) in place.to_array().into_iter().enumerate() {
-                let near = &window[(place as usize).clamp(1, last + 8) - 1..][..4];
-                nodes.iter_mut().zip(near).for_each(|(node, &sample)| node.0[i] = sample);
-            }
-            let nodes = [nodes[0].load(simd), nodes[1].load(simd), nodes[2].load(simd), nodes[3].load(simd)];
-            inputs[lane] = Lanes::of(cubic(nodes, place - place.floor()) * gain);
-        }
-    }
-}
-
-/// Lagrange's cubic through four evenly spaced nodes, `t` of the way from the second to the third.
-#[inline(always)]
-fn cubic<S: Simd>([a, b, c, d]: [f32x8<S>; 4], t: f32x8<S>) -> f32x8<S> {
-    // Newton's form, on the nodes in the order b, c, a, d.
-    let first = c - b;
-    let second = first - (b - a);
-    let third = (d - c) - first - second;
-    let inner = third.mul_add(t.mul_add(1.0 / 3.0, 1.0 / 3.0), second);
-    inner.mul_add(t.mul_add(0.5, -0.5), first).mul_add(t, b)
 }
 
 /// How many frames may share their gains, when those change by this share in the block.

@@ -107,6 +107,13 @@ impl Voice {
         }
     }
 
+    /// Whether it has nothing to render, and no change to make.
+    #[inline(always)]
+    pub fn is_dozing(&self) -> bool {
+        let silent = self.taps.is_empty() && self.send.is_silent() && !self.music;
+        silent && self.dry.0.iter().all(|play| play.wanted == Default::default())
+    }
+
     pub fn add(&mut self, play: Box<Playing>) {
         self.steered |= play.steered;
         self.dry.0.push(play);

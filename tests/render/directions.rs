@@ -1,7 +1,7 @@
 //! Where sound comes from, in each layout.
 
 use glam::{Quat, Vec3};
-use nextroom::render::{Hrtf, Layout};
+use nextroom::render::{Hrtf, Layout, Play};
 use nextroom::snapshot::{Heard, Snapshot, SourceId};
 
 use crate::measure::*;
@@ -14,6 +14,22 @@ fn to_the_left(degrees: f32) -> Vec3 {
 
 fn click_from(layout: Layout, direction: Vec3) -> Vec<Vec<f32>> {
     response(layout, &only(dry(&[arrival(0, 0.0625, 1.0, direction)])), 0.1)
+}
+
+#[test]
+fn a_crowd_leaves_a_tail_its_level_and_nearly_its_focus() {
+    for focus in [0.03, 0.28, 0.5, 0.85, 1.0] {
+        let [alone, crowded] = [1, 300].map(|voices| {
+            let (mut mixer, mut renderer) = rig(Layout::Ambix1);
+            let heard = |id| Heard { source: SourceId(id), ..wet(room(0.5, Vec3::X * focus)) };
+            mixer.play(SOURCE, impulse(), Play::default()).unwrap();
+            (1..voices).for_each(|id| mixer.play_at(1 << 40, SourceId(id), impulse(), Play::default()).unwrap());
+            mixer.publish(&Snapshot { sources: (0..voices).map(heard).collect(), ..Snapshot::default() }).unwrap();
+            split(&take(&mut renderer, 14_400), 4)
+        });
+        assert!(decibels(energy(&crowded[0]) / energy(&alone[0])).abs() < 0.1);
+        assert!(intensity(&crowded).abs_diff_eq(intensity(&alone), 0.085), "{focus}: {}", intensity(&crowded));
+    }
 }
 
 #[test]

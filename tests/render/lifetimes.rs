@@ -35,6 +35,14 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+/// Fails if the work allocates or frees on this thread.
+#[track_caller]
+pub fn without_the_heap(work: impl FnOnce()) {
+    let before = HEAP_CALLS.get();
+    work();
+    assert_eq!(HEAP_CALLS.get(), before, "the audio thread used the heap");
+}
+
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
@@ -93,10 +101,10 @@ fn turmoil(layout: Layout, frames: usize) -> Vec<f32> {
         mixer.publish(&snapshot).unwrap();
         let from = samples.len();
         samples.resize(from + random.usize(..4) * 300 * layout.channels(), 0.0);
-        let before = HEAP_CALLS.get();
-        samples[from..].chunks_mut(frames * layout.channels()).for_each(|buffer| renderer.process(buffer));
-        renderer.note_load(0.5);
-        assert_eq!(HEAP_CALLS.get(), before, "the renderer used the heap");
+        without_the_heap(|| {
+            samples[from..].chunks_mut(frames * layout.channels()).for_each(|buffer| renderer.process(buffer));
+            renderer.note_load(0.5);
+        });
     }
     handles.iter().for_each(|handle| mixer.control(handle, Control::Stop(Seconds(0.0))).unwrap());
     for _ in 0..2 {

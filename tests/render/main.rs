@@ -1,6 +1,7 @@
 //! The renderer, judged by the sound that it makes.
 
 mod arrivals;
+mod devices;
 mod directions;
 mod lifetimes;
 mod measure;

@@ -101,6 +101,19 @@ fn changes_that_outrun_a_long_delay_are_thinned_and_the_last_one_holds() {
 }
 
 #[test]
+fn an_echo_that_appears_finds_the_past_of_a_changing_voice() {
+    let (mut desk, mut sound) = (Desk::new(Signal::Clip(tone(200)), LOOP), Vec::new());
+    let echo = desk.snapshot.sources[0].arrivals.pop();
+    for update in 0..60 {
+        desk.snapshot.sources[0].arrivals.extend(echo.filter(|_| update == 40));
+        sound.extend(desk.control(Control::Pitch(1.0 + 0.01 * update as f32)).run(3));
+    }
+    let [direct, echo] = <[_; 2]>::try_from(split(&sound, 2)).unwrap();
+    let faded_in = 125 * BLOCK;
+    assert!(direct[faded_in - ECHO..].iter().zip(&echo[faded_in..]).all(|(direct, echo)| (direct - echo).abs() < 1e-3));
+}
+
+#[test]
 fn a_voice_pauses_seeks_leaves_its_loop_and_says_when_it_has_finished() {
     let mut desk = Desk::new(counter(5000), LOOP);
     assert_eq!(energy(&desk.control(Control::Pause(true)).direct(2)), 0.0);
@@ -210,6 +223,7 @@ fn an_inaudible_voice_is_not_rendered_but_keeps_its_place() {
     assert_eq!(energy(&desk.run(100)), 0.0);
     let render::Statistics { voices, taps, inaudible, .. } = desk.mixer.statistics();
     assert_eq!((voices, taps, inaudible), (0, 0, 1));
+    assert!(desk.voice.position().abs_diff(96 * BLOCK as u64) <= 4 * BLOCK as u64);
     desk.snapshot.sources[0].arrivals.clone_from(&near.sources[0].arrivals);
     assert!((desk.direct(8)[2000] - (100 * BLOCK + 2001) as f32).abs() < 0.1);
 }

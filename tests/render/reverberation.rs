@@ -139,10 +139,10 @@ fn the_bass_is_not_late() {
             let samples = &response(Layout::Omni, &only(wet(room(time as f32, Vec3::ZERO))), time + 0.22)[0];
             let late = [vec![0.0; 960], curve(&[(time, 1.0)], &[])].concat();
             let (found, expected) = (Decay::of(samples, octave(centre)), Decay::new(&late));
-            [found.c80 - expected.c80, 1e3 * (found.centre - expected.centre)]
+            found.c80 - expected.c80
         });
-        println!("band {band}: C80 in dB and centre time in ms are off by {errors:+.1?}");
-        assert!(errors.iter().all(|[c80, centre]| c80.abs() < 100.0 && centre.abs() < 100.0));
+        println!("band {band}: C80 is off by {errors:+.1?} dB");
+        assert!(errors.iter().all(|error| error.abs() < 1.2));
     }
 }
 
