@@ -30,6 +30,8 @@ const BINS_PAST_END: usize = 10;
 const RIDGE: f32 = 2e-4;
 /// How much the bin-by-bin fit still counts in the second step.
 const PRIOR: f32 = 0.04;
+/// Seconds of a decay's start that the two lowest octaves lack, as measured: the noise can't fill them any sooner.
+const UNFILLED: [f32; 2] = [0.0045, 0.0013];
 /// A band with less energy than this (-160 dB) is silent.
 const SILENT: f32 = 1e-16;
 
@@ -41,6 +43,8 @@ pub(super) struct Tables {
     amplitudes: Vec<[[f32; RUNGS]; TIME_BINS]>,
     /// By bin, then band: half the share of the bin's length by which the band comes out late.
     lateness: [Energy; TIME_BINS],
+    /// By rung, then band: the share of its amplitude that is left after [`UNFILLED`].
+    filled: [Energy; RUNGS],
     /// The integral of the product of two rungs.
     overlaps: [[f32; RUNGS]; RUNGS],
     /// The shortest envelope that may use each rung, in seconds.
@@ -62,14 +66,15 @@ pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
                 0.5 * (crossover::delay(band) + noise_delay(band)) / (bin_start(bin + 1).0 - bin_start(bin).0)
             })
         }),
+        filled: rates.map(|rate| Energy::from_fn(|band| UNFILLED.get(band).map_or(1.0, |&time| (-rate * time).exp()))),
         overlaps: rates.map(|a| rates.map(|b| 2.0 * (a * b).sqrt() / (a + b))),
         needed_from: std::array::from_fn(|rung| if rung == 0 { 0.0 } else { decay_time(rung - 1) / REACH }),
     }
 });
 
 impl Tables {
-    /// How long after the onset the ladder starts, its gains, and the mean energy of the bands. None if the envelope is silent.
-    /// Energies that are negative or not finite count as zero.
+    /// How long after the onset the ladder starts, its gains, and the mean energy of the bands.
+    /// None if the envelope is silent. Energies that are negative or not finite count as zero.
     #[inline(always)]
     pub fn fit<S: Simd>(&self, simd: S, envelope: &Envelope) -> Option<(Seconds, Gains, f32)> {
         let (zero, one) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
@@ -144,10 +149,13 @@ impl Tables {
         normal.add(&rows[bins.clone()], &targets[bins.clone()]);
         let gains = solve(normal);
 
-        let mut rendered = zero;
-        for (gain, overlaps) in gains.iter().zip(&self.overlaps) {
+        let (mut heard, mut rendered) = (gains, zero);
+        for rung in 0..RUNGS {
+            heard[rung] = gains[rung] * f32x8::load_array_ref(simd, &self.filled[rung].0);
+        }
+        for (gain, overlaps) in heard.iter().zip(&self.overlaps) {
             let mut sum = zero;
-            for (other, &overlap) in gains.iter().zip(overlaps) {
+            for (other, &overlap) in heard.iter().zip(overlaps) {
                 sum = other.mul_add(overlap, sum);
             }
             rendered = gain.mul_add(sum, rendered);

@@ -106,10 +106,10 @@ fn an_echo_that_appears_finds_the_past_of_a_changing_voice() {
     let echo = desk.snapshot.sources[0].arrivals.pop();
     for update in 0..60 {
         desk.snapshot.sources[0].arrivals.extend(echo.filter(|_| update == 40));
-        sound.extend(desk.control(Control::Pitch(1.0 + 0.01 * update as f32)).run(3));
+        sound.extend(desk.control(Control::Pitch(1.0 + 0.01 * update as f32)).run(4));
     }
     let [direct, echo] = <[_; 2]>::try_from(split(&sound, 2)).unwrap();
-    let faded_in = 125 * BLOCK;
+    let faded_in = 165 * BLOCK;
     assert!(direct[faded_in - ECHO..].iter().zip(&echo[faded_in..]).all(|(direct, echo)| (direct - echo).abs() < 1e-3));
 }
 

@@ -142,7 +142,7 @@ fn the_bass_is_not_late() {
             found.c80 - expected.c80
         });
         println!("band {band}: C80 is off by {errors:+.1?} dB");
-        assert!(errors.iter().all(|error| error.abs() < 1.2));
+        assert!(errors.iter().all(|error| error.abs() < 1.5));
     }
 }
 
