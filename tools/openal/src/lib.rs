@@ -4,7 +4,7 @@
 //! service into line with that model every few milliseconds.
 //!
 //! Pointers are as the OpenAL specification has them: NULL, or valid for what the call reads or writes.
-#![expect(non_snake_case, clippy::missing_safety_doc, reason = "the specification names and documents the calls")]
+#![expect(clippy::missing_safety_doc, reason = "the specification names and documents the calls")]
 
 pub mod al;
 pub mod alc;

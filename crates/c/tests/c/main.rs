@@ -73,12 +73,14 @@ fn the_c_example_is_heard_from_the_doorway_once_the_door_opens() {
     output(program("examples/doorway.c", SHARED, folder.path()).args(options).arg(&wav));
 
     let samples: Vec<f32> = hound::WavReader::open(wav).unwrap().samples().map(Result::unwrap).collect();
-    let frames = samples.as_chunks::<4>().0;
-    let first = frames.iter().position(|frame| frame[0].abs() > 1e-5).unwrap();
+    // The walls pass the bass, so it is taken out.
+    let treble: Vec<_> = samples.iter().zip(&samples[4..]).map(|(before, sample)| sample - before).collect();
+    let frames = treble.as_chunks::<4>().0;
+    let first = frames.iter().position(|frame| frame[0].abs() > 1e-6).unwrap();
     let (shut, open) = (&frames[first..][..9600], &frames[frames.len() - 9600..]);
     let flow = |frames: &[[f32; 4]], channel: usize| frames.iter().map(|frame| frame[0] * frame[channel]).sum::<f32>();
     assert!(flow(open, 0) > 4.0 * flow(shut, 0));
-    // The doorway is 63° to the left, and the generator 32°.
+    // The doorway is 63° to the left, and the radio 32°.
     let left = flow(open, 1).atan2(flow(open, 3)).to_degrees();
     assert!((50.0..75.0).contains(&left), "{left}°");
 }

@@ -78,9 +78,13 @@ fn doors_and_maps_follow_the_games_log() {
         writeln!(game.stdin.as_mut().unwrap(), "{lines}").unwrap();
         until(|| watcher.status().wait().unwrap().triangles == triangles);
     };
-    after("Server: one\n 12: #70  pos.trDelta[2]:48000 eType:4 modelindex:1  (60 bits)", 4);
-    after("  9: #70  pos.trTime:5000 pos.trDelta[2]:400 pos.trType:3", 2);
-    after("  9: #70  pos.trDelta[2]:-400.000031 pos.trType:3", 4);
+    after(
+        "Server: one\n 12: #0   eType:4 modelindex:2\n 31: #0   pos.trDelta[2]:48000 eType:4 modelindex:1  (60 bits)",
+        4,
+    );
+    after(" 68:ET_MOVER    func_plat\n 70:ET_MOVER    func_door", 4);
+    after("  7:  delta: 70\n  9: #0   pos.trTime:5000 pos.trDelta[2]:400 pos.trType:3", 2);
+    after("  7:  delta: 70\n  9: #0   pos.trDelta[2]:-400.000031 pos.trType:3", 4);
     after("Server: two", 22);
     after("Server: missing", 0);
     assert!(game.wait().unwrap().success());

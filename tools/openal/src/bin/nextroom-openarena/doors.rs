@@ -1,8 +1,9 @@
 //! The map's doors, followed in the game's log.
 //!
-//! With `cl_shownet -1`, the game prints each field of an entity that changes to something other than zero, as
-//! `42: #87 pos.trDelta[2]:-200 …`. A map's first such lines tell which entity is which model, and after that a door's
-//! velocity changes sign whenever it starts to move.
+//! With `cl_shownet 3`, the game prints `12:  delta: 75` for an entity that has changed, and on the next line each field
+//! that has changed to something other than zero. A door's velocity changes sign whenever it starts to move. Which
+//! entity has which of the map's models is in two lists of the same order: the fields that come as a map starts, which
+//! lack the entities' numbers, and what the `entitylist` command prints.
 
 use std::collections::BTreeMap;
 
@@ -32,16 +33,20 @@ struct Door {
 pub struct Doors {
     /// By model, which is also its number in the service.
     doors: BTreeMap<u16, Door>,
-    /// Entities' models.
-    models: BTreeMap<u16, u16>,
+    /// The two lists, of all that moves.
+    models: Vec<u16>,
+    entities: Vec<u16>,
+    /// The entity that the next line is about.
+    subject: Option<u16>,
 }
 
-/// The entity that a line is about, and the rest of it.
-pub fn entity_of(line: &str) -> Option<(u16, &str)> {
-    let (offset, rest) = line.split_once(": #")?;
-    let (entity, fields) = rest.split_once(' ')?;
-    Some((offset.trim().parse::<u32>().and(entity.parse()).ok()?, fields))
-}
+/// What makes the game print all that, and list its entities whenever a map has started. It saves none of these.
+pub const SETTINGS: [[&str; 2]; 4] = [
+    ["cl_shownet", "3"],
+    ["con_notifytime", "0"],
+    ["nextroom_list", "entitylist;set activeAction vstr nextroom_list;"],
+    ["activeAction", "vstr nextroom_list"],
+];
 
 impl Doors {
     pub fn hang(map: &Map, audio: &mut Client) -> Outcome<Self> {
@@ -74,27 +79,51 @@ impl Doors {
             audio.hang_door(model, leaf);
             doors.insert(model, Door { velocity: way * speed, seconds, rest, openness: rest, goal: rest, sent: 1.0 });
         }
-        Ok(Self { doors, models: BTreeMap::new() })
+        Ok(Self { doors, ..Self::default() })
     }
 
     pub fn restart(&mut self) {
         self.doors.values_mut().for_each(|door| door.goal = door.rest);
     }
 
-    pub fn read(&mut self, entity: u16, fields: &str) {
+    /// Whether a line is one of those that [`SETTINGS`] bring.
+    pub fn read(&mut self, line: &str) -> bool {
+        let subject = self.subject.take();
+        let numbered =
+            line.split_once(':').and_then(|(number, rest)| Some((number.trim().parse::<u16>().ok()?, rest.trim())));
+        let Some((number, rest)) = numbered else {
+            return line == "------------------" || line.starts_with("   snapshot:");
+        };
+        if let Some(entity) = rest.strip_prefix("delta: ").or(rest.strip_prefix("baseline: ")) {
+            self.subject = entity.parse().ok();
+        } else if rest.starts_with("ET_MOVER") && !self.entities.contains(&number) {
+            self.entities.push(number);
+        } else if rest.starts_with('#') {
+            self.read_fields(subject, rest);
+        }
+        true
+    }
+
+    fn read_fields(&mut self, entity: Option<u16>, fields: &str) {
         let field = |name: &str| {
             fields.split(' ').find_map(|field| field.strip_prefix(name)?.strip_prefix(':')?.parse::<f32>().ok())
         };
         if let (Some(MOVER), Some(model)) = (field("eType"), field("modelindex")) {
-            self.models.insert(entity, model as u16);
+            self.models.extend(Some(model as u16).filter(|model| !self.models.contains(model)));
         }
-        let Some(door) = self.models.get(&entity).and_then(|model| self.doors.get_mut(model)) else { return };
+        let found = self.entities.iter().zip(&self.models).find(|(listed, _)| Some(**listed) == entity);
+        let Some(door) = found.and_then(|(_, model)| self.doors.get_mut(model)) else { return };
         let velocity = ["pos.trDelta[0]", "pos.trDelta[1]", "pos.trDelta[2]"].map(|name| field(name).unwrap_or(0.0));
         let along = Vec3::from(velocity).dot(door.velocity) / door.velocity.length_squared();
         // Until it has first moved, the field holds its speed times its distance.
         if (0.5..1.5).contains(&along.abs()) {
             door.goal = f32::from(along > 0.0);
         }
+    }
+
+    /// Another kind of match on the same map may have other entities.
+    pub fn forget_entities(&mut self) {
+        (self.models, self.entities) = Default::default();
     }
 
     pub fn advance(&mut self, seconds: f32, audio: &mut Client) {

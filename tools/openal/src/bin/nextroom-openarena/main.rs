@@ -90,7 +90,7 @@ impl Options {
         game.env("NEXTROOM_SOCKET", audio.socket().ok_or("the service has no socket")?);
         game.env("NEXTROOM_UP", "z").env("NEXTROOM_UNIT", Axes::QUAKE.metres_per_unit.to_string());
         if !self.no_doors {
-            game.args(["+set", "cl_shownet", "-1", "+set", "con_notifytime", "0"]);
+            game.args(doors::SETTINGS.iter().flat_map(|[name, value]| ["+set", name, value]));
         }
         game.args(["+map", &self.map]).args(BOTS[..self.bots.into()].iter().flat_map(|bot| ["+addbot", bot, "3"]));
         let started = game.args(&self.arguments).stderr(Stdio::piped()).spawn();
@@ -130,6 +130,9 @@ impl Options {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return tally,
             }
+            if stepped.elapsed() < STEP {
+                continue;
+            }
             doors.advance(std::mem::replace(&mut stepped, Instant::now()).elapsed().as_secs_f32(), audio);
             audio.commit();
             if let Some(answer) = (sampled.elapsed() > SAMPLE).then(|| status.poll()).flatten() {
@@ -145,15 +148,16 @@ impl Options {
     }
 
     fn read(&mut self, line: &str, doors: &mut Doors, audio: &mut Client) {
-        if let Some((entity, fields)) = doors::entity_of(line) {
-            return doors.read(entity, fields);
+        if !self.no_doors && doors.read(line) {
+            return;
         }
         let _ = writeln!(io::stderr(), "{line}");
+        let started = line.strip_prefix("Server: ").and_then(|name| map_name(name).ok());
         if line.starts_with("InitGame:") {
             doors.restart();
-        } else if let Some(name) =
-            line.strip_prefix("Server: ").and_then(|name| map_name(name).ok()).filter(|name| *name != self.map)
-        {
+        } else if started.as_ref() == Some(&self.map) {
+            doors.forget_entities();
+        } else if let Some(name) = started {
             let entered = Map::find(&name, &self.data).and_then(|map| self.enter(&map, audio));
             *doors = entered.unwrap_or_else(|why| {
                 say(format_args!("{why}; the sound is as in open air"));
