@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use nextroom_client::hearing::{
     Alert, Audibility, Ears, Listening, Noise, Passage, Query, Reading, Report, Rules, SoundEvent, Step,
 };
+use nextroom_client::protocol::{Answer, Change, Question, hearing};
 
 use crate::connection::{NrClient, change, with};
 use crate::given::{list, needed};
@@ -258,7 +259,9 @@ pub unsafe extern "C" fn nr_emit(client: NrClient, events: *const NrSoundEvent, 
     with(client, |client| {
         // SAFETY: the header's rule for pointers.
         let events = unsafe { list("events", events, count) }?.iter();
-        client.emit(&events.map(|event| SoundEvent { tag: event.tag, noise: event.noise.get() }).collect::<Vec<_>>());
+        // This and the query below don't use the client's own calls, which would copy the list again.
+        let events = events.map(|event| SoundEvent { tag: event.tag, noise: event.noise.get() }).collect();
+        client.change(Change::Hearing(hearing::Change::Emit(events)));
         Ok(())
     })
 }
@@ -291,7 +294,11 @@ pub unsafe extern "C" fn nr_query(
     let get = |query: &NrQuery| Query { listener: query.listener.into(), noise: query.noise.get() };
     ask(client, ticket, readings, |client| {
         // SAFETY: the header's rule for pointers.
-        Ok(client.query(&unsafe { list("queries", queries, count) }?.iter().map(get).collect::<Vec<_>>()))
+        let queries = unsafe { list("queries", queries, count) }?.iter().map(get).collect();
+        Ok(client.ask(Question::Hearing(hearing::Question::Query(queries)), |answer| match answer {
+            Answer::Hearing(hearing::Answer::Readings(readings)) => Some(readings),
+            _ => None,
+        }))
     })
 }
 

@@ -28,7 +28,7 @@ const FEATURES: [(&str, &str, &[u32], u32); 13] = [
     ("query", "queries", &[1, 4096], 15),
     ("explain", "sources", &[1], 15),
     ("status", "", &[1], 15),
-    ("mesh", "triangles", &[12, 50_000], 3),
+    ("mesh", "triangles", &[12, 5000], 3),
 ];
 /// As between a game's frames, so that caches are as cold.
 const FRAME: Duration = Duration::from_millis(16);
