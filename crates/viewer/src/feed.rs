@@ -90,6 +90,8 @@ pub struct Feed {
     explained: Option<SourceName>,
     looks: Poll<Sight>,
     explanations: Poll<Explanation>,
+    /// The first look whose census is wanted.
+    counts_from: u64,
     started: Option<Instant>,
 }
 
@@ -122,7 +124,7 @@ impl Feed {
         if let Some(floors) = sight.floors.take() {
             self.floors = floors.into();
         }
-        if let Some(census) = sight.census.take() {
+        if let Some(census) = sight.census.take().filter(|_| self.looked >= self.counts_from) {
             self.cell_heat.add(&census.by_cell);
             self.portal_heat.add(&census.by_portal);
             self.rays.truncate(SAMPLES_DRAWN - 1);
@@ -132,6 +134,12 @@ impl Feed {
         self.history.push_back((now, sight.work.clone()));
         self.history.retain(|(time, _)| now - time <= HISTORY);
         (self.sight, self.looked) = (sight, self.looked + 1);
+    }
+
+    /// Forgets the rays that were traced before the listener had its place, with those of the look that is under way.
+    pub fn forget_work(&mut self) {
+        (self.history, self.rays, self.counts_from) = (VecDeque::new(), VecDeque::new(), self.looked + 2);
+        (self.cell_heat.samples, self.portal_heat.samples) = (0, 0);
     }
 
     /// Whether the level can be drawn.

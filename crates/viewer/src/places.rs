@@ -10,8 +10,10 @@ use nextroom_client::protocol::watch::{Cell, Chart};
 const SAME_STOREY: f32 = 1.5;
 /// The most cells that are tried as the listener's.
 const TRIED: usize = 300;
+/// Cells round a listener that leave room for every sample source.
+const ENOUGH: usize = 5;
 /// Metres that a cell must have above its floor, and across it, to be stood in.
-const ROOM_TO_STAND: f32 = 1.7;
+const ROOM_TO_STAND: f32 = 1.3;
 /// Square metres. Little sound comes through a smaller portal.
 const NARROWEST: f32 = 0.8;
 
@@ -55,7 +57,7 @@ impl Map {
             neighbours[a].push((b, length));
             neighbours[b].push((a, length));
         }
-        let reach = (0.3 * (high - low).with_y(0.0).length()).clamp(14.0, 40.0);
+        let reach = (0.3 * (high - low).with_y(0.0).length()).clamp(16.0, 45.0);
         Self { spots: chart.cells.iter().map(spot).collect(), neighbours, reach }
     }
 
@@ -87,7 +89,9 @@ pub fn for_listener(chart: &Chart) -> Vec3 {
     let mut tried: Vec<_> = map.all().collect();
     tried.sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight));
     let merit = |&(cell, spot): &(usize, Spot)| {
-        (spot.weight * map.around(cell, spot.floor).iter().map(|other| other.weight).sum::<f32>(), spot.floor)
+        let around = map.around(cell, spot.floor);
+        let company = around.iter().map(|other| other.weight).sum::<f32>() * around.len().min(ENOUGH) as f32;
+        (spot.weight * company, spot.floor)
     };
     let best = tried.iter().take(TRIED).map(merit).max_by(|a, b| a.0.total_cmp(&b.0));
     best.map_or(chart.bounds[0].midpoint(chart.bounds[1]), |(_, floor)| floor)

@@ -10,6 +10,8 @@ use crate::trace::RayKind;
 const LEASE: Duration = Duration::from_secs(2);
 /// The share of the updates' time that finding where their rays went may take.
 const CENSUS_SHARE: f32 = 0.02;
+/// Seconds that a census of the CPU's budgets is allowed for at first.
+const USUAL_COST: f32 = 5e-4;
 /// Rays in a census whose whole ways are given.
 const DRAWN: usize = 64;
 /// In the order that they are shown, each with its index in the statistics.
@@ -32,6 +34,8 @@ pub struct Meter {
     gpu_time: Option<Duration>,
     /// Seconds by which censuses are ahead of their share.
     owed: f32,
+    /// Seconds that the last one is taken to have cost.
+    cost: f32,
     census: Option<Census>,
 }
 
@@ -54,14 +58,17 @@ impl Meter {
         if self.census.is_none() && self.owed == 0.0 && statistics.rays > 0 {
             let began = Instant::now();
             self.census = Some(census(simulation));
-            self.owed = began.elapsed().as_secs_f32();
+            // One during which the thread was put aside would otherwise hold up the next for seconds.
+            self.cost = began.elapsed().as_secs_f32().min(2.0 * self.cost.max(USUAL_COST));
+            self.owed = self.cost;
         }
     }
 
     /// The mean of the updates since it was last called, and a census of one of them.
     pub fn take(&mut self, simulation: &Simulation) -> (Work, Option<Census>) {
         let (gpu_time, looked) = (simulation.tracer().total_gpu_time(), Some(Instant::now()));
-        let old = std::mem::replace(self, Self { looked, gpu_time, owed: self.owed, ..Self::default() });
+        let old =
+            std::mem::replace(self, Self { looked, gpu_time, owed: self.owed, cost: self.cost, ..Self::default() });
         let per_update = 1.0 / old.updates.max(1) as f32;
         let milliseconds = |time: Duration| 1e3 * time.as_secs_f32() * per_update;
         let tally = |((kind, _), sums): ((&str, _), [f32; 3])| {

@@ -110,14 +110,14 @@ struct Overlay {
 }
 
 // A little nearer, so that what lies on a surface is seen.
-fn lifted(clip: vec4f) -> vec4f {
-    let points = 0.7 * picture.depth_per_point;
-    return vec4f(clip.xy, min(clip.z + points * mix(1.0, clip.z, picture.eye.w), clip.w), clip.w);
+fn lifted(clip: vec4f, points: f32) -> vec4f {
+    let lift = points * picture.depth_per_point;
+    return vec4f(clip.xy, min(clip.z + lift * mix(1.0, clip.z, picture.eye.w), clip.w), clip.w);
 }
 
 @vertex
 fn place_pane(@location(0) place: vec3f, @location(1) colour: vec4f) -> Overlay {
-    return Overlay(lifted(picture.to_clip * vec4f(place, 1.0)), colour, place.y);
+    return Overlay(lifted(picture.to_clip * vec4f(place, 1.0), 1.0), colour, place.y);
 }
 
 @vertex
@@ -141,7 +141,8 @@ fn place_line(
     let side = vec2f(-along.y, along.x) * (f32(index / 2u) * 2.0 - 1.0) + along * select(-0.5, 0.5, at_end);
     var clip = select(first, last, at_end);
     clip += vec4f(side * width * picture.pixels_per_point / picture.size * clip.w, 0.0, 0.0);
-    return Overlay(lifted(clip), colour, mix(start.y, end.y, select(shares.x, shares.y, at_end)));
+    // A ray is thin, and lifted as far as an outline its end would show through the wall.
+    return Overlay(lifted(clip, select(0.3, 3.0, width > 1.0)), colour, mix(start.y, end.y, select(shares.x, shares.y, at_end)));
 }
 
 @fragment

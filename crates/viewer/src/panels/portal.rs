@@ -12,7 +12,7 @@ use crate::theme;
 use crate::widgets::{self, fact, faint};
 
 /// Decibels that the plot of energy spans.
-const RANGE: f32 = 30.0;
+const RANGE: f32 = 20.0;
 
 pub fn door(ui: &mut Ui, session: &mut Session, number: u16) {
     let Some(door) = session.door(number).cloned() else { return };
@@ -132,7 +132,7 @@ fn polar(ui: &mut Ui, buckets: &Buckets, titles: &[String; 2]) {
             pointed = buckets.get(ring * sectors + sector.min(sectors - 1)).map(words);
         }
     }
-    let labels = ["−30 dB", "−20", "−10", "0"].map(String::from);
+    let labels = ["−20 dB", "−10", "0"].map(String::from);
     widgets::colour_bar(
         painter,
         Rect::from_center_size(rect.center_bottom() - vec2(0.0, 21.0), vec2(0.7 * width, 8.0)),

@@ -208,7 +208,7 @@ impl Session {
             return self.redo_edits();
         }
         self.drop_edits();
-        self.feed.history.clear();
+        self.feed.forget_work();
         // It takes a few looks for the sources to have their levels.
         (self.arrivals, self.chosen, self.choosing) = (self.arrivals + 1, None, Some(self.feed.looked + 3));
         let start = if self.is_own() { chart.scene.listener } else { self.feed.sight.listeners.first().copied() };

@@ -120,7 +120,7 @@ impl Stage {
                 );
             }
         }
-        let strength = if feed.is_resting() { 0.4 } else { 0.8 };
+        let strength = if feed.is_resting() || self.view.is_first_person() { 0.4 } else { 0.8 };
         for (age, sample) in feed.rays.iter().enumerate().filter(|_| self.layers.rays) {
             for ray in sample {
                 let mut alpha = strength * (1.0 - age as f32 / (SAMPLES_DRAWN + 1) as f32);

@@ -23,7 +23,7 @@ use crate::{theme, widgets};
 /// Metres above the ears that a low room is cut: under its lintels, so that doorways show as gaps.
 const LOW_CUT: f32 = 0.3;
 /// The same for a hall or a street, which keeps some of its height.
-const HIGH_CUT: f32 = 3.0;
+const HIGH_CUT: f32 = 5.0;
 /// Metres round the listener that are shown at first, in a level that is too large to read whole.
 const NEIGHBOURHOOD: f32 = 40.0;
 
@@ -138,7 +138,7 @@ impl Stage {
     fn follow(&mut self, session: &Session) {
         let ears = listener(session).position;
         if std::mem::replace(&mut self.arrivals, session.arrivals) != session.arrivals {
-            let ceiling = session.feed.solid.cast(ears, Vec3::Y, f32::MAX).map_or(f32::MAX, |hit| hit.place.y - ears.y);
+            let ceiling = headroom(session, ears);
             let above = if ceiling < 3.0 { LOW_CUT.min(0.8 * ceiling) } else { HIGH_CUT.min(0.4 * ceiling) };
             (self.cut, self.storey, self.unframed) = (ears.y + above, ears.y, Some(false));
         } else if (ears.y - self.storey).abs() > 0.5 {
@@ -222,6 +222,19 @@ impl Stage {
         let orbit = Orbit { target: Pose { position: low.midpoint(high), ..Pose::default() }, span };
         (self.layers.plan && self.view != View::Plan).then(|| orbit.lens(true, rect))
     }
+}
+
+/// Metres from the ears to the listener's own ceiling, or to the low ones of its storey, which the cut must open too.
+fn headroom(session: &Session, ears: Vec3) -> f32 {
+    let own = session.feed.solid.cast(ears, Vec3::Y, f32::MAX).map_or(f32::MAX, |hit| hit.place.y - ears.y);
+    let cells = session.feed.chart.iter().flat_map(|chart| &chart.cells);
+    let rooms = cells.filter(|cell| {
+        let on_storey = cell.floor.is_some_and(|floor| (floor + EAR_HEIGHT - ears.y).abs() < 1.0);
+        on_storey && cell.decay.is_some() && !cell.hollow && cell.centre.distance(ears) < NEIGHBOURHOOD
+    });
+    let mut others: Vec<_> = rooms.map(|cell| cell.bounds[1].y - ears.y).filter(|&room| room > 2.0 * LOW_CUT).collect();
+    others.sort_by(f32::total_cmp);
+    others.get(others.len() / 3).map_or(own, |low| low.min(own))
 }
 
 fn bounds(session: &Session) -> [Vec3; 2] {
