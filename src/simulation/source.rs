@@ -26,6 +26,10 @@ const ENOUGH_RAYS: usize = 16_384;
 const IMAGES_STALE: f64 = 0.1;
 /// Metres from a change of geometry within which a source's rays are stale at once.
 const NEARBY: f32 = 15.0;
+/// Seconds after the direct sound before which no reverberation starts, so that the first sound gives the direction...
+const AFTER_DIRECT: f32 = 0.002;
+/// ...unless that is later than bins and zones could have blurred its start by: then a shorter way has been missed.
+const BLUR: f32 = 0.03;
 /// The share of a source's rays that are echo rays, which cost three times as much as the others.
 const ECHOES: f32 = 0.4;
 
@@ -44,8 +48,9 @@ pub struct Source {
     coupling: Coupling,
     echoes: Coupling,
     pub reflections: Reflections,
-    /// Metres along its loudest direct path.
+    /// Metres along its loudest direct path, and the delay of its first.
     path: f32,
+    earliest: Option<f32>,
     beam: Beam,
     /// Of each of its two kinds.
     rays_sent: [u32; 2],
@@ -135,6 +140,7 @@ impl Source {
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
         self.loudness = direct + self.late_loudness;
         let loudest = heard.arrivals.iter().max_by(|a, b| a.energy.mean().total_cmp(&b.energy.mean()));
+        self.earliest = heard.arrivals.iter().map(|arrival| arrival.delay.0).reduce(f32::min);
         let straight = || self.body.place.position.distance(listener.place.position);
         self.path = loudest.map_or_else(straight, |arrival| arrival.delay.0 * SOUND_SPEED);
         self.claims = Claims::new(self.loudness * self.weight * self.favour, self.path, budget);
@@ -240,7 +246,9 @@ impl Source {
         });
         let Gathered { mut envelope, heading } = gathered;
         envelope.iter_mut().zip(late.air).for_each(|(bin, &left)| *bin *= left);
-        let onset = Seconds(onset(&envelope).0.max(Seconds::to_travel(source.distance(listener.position)).0));
+        let (found, straight) = (onset(&envelope).0, Seconds::to_travel(source.distance(listener.position)).0);
+        let after_direct = self.earliest.map_or(0.0, |direct| (direct + AFTER_DIRECT).min(found + BLUR));
+        let onset = Seconds(found.max(straight).max(after_direct));
         *reverberation = Reverberation {
             revision: reverberation.revision + 1,
             onset,
