@@ -45,7 +45,8 @@ pub enum Plan {
 
 /// A dedicated server: the engine in this process, with no GPU and no sound card.
 pub fn server() -> Result<Client, Box<dyn Error>> {
-    let mut audio = in_process(Settings { output: Some("null".into()), backend: Some(Backend::Cpu), ..Settings::default() })?;
+    let mut audio =
+        in_process(Settings { output: Some("null".into()), backend: Some(Backend::Cpu), ..Settings::default() })?;
     audio.load_level(LEVEL).wait()?;
     Ok(audio)
 }
@@ -65,7 +66,10 @@ pub fn alerts(audio: &mut Client) -> Result<Report<Alert>, Box<dyn Error>> {
 /// Plays one round, and gives the turn in which the thief is caught, if she is.
 pub fn play(audio: &mut Client, plan: Plan) -> Result<Option<u32>, Box<dyn Error>> {
     audio.set_door(DOOR, if plan == Plan::ShutTheDoor { 0.0 } else { 1.0 });
-    audio.set_noise(MACHINE, Noise::new([1.0, 1.0, 5.0], if plan == Plan::StartTheMachine { MACHINE_LEVEL } else { -100.0 }));
+    audio.set_noise(
+        MACHINE,
+        Noise::new([1.0, 1.0, 5.0], if plan == Plan::StartTheMachine { MACHINE_LEVEL } else { -100.0 }),
+    );
     audio.set_guard(GUARD, POST.into());
     audio.set_ears(GUARD, Ears::new(THRESHOLD));
     audio.settle_hearing().wait()?;
@@ -79,10 +83,16 @@ pub fn play(audio: &mut Client, plan: Plan) -> Result<Option<u32>, Box<dyn Error
 
         // The guard knows only what he hears: the doorways that it came by, or else its direction.
         let report = alerts(audio)?;
-        if let Some(Alert { heard, .. }) = report.items.iter().find(|alert| alert.tag == FOOTSTEP && errand.is_empty()) {
+        if let Some(Alert { heard, .. }) = report.items.iter().find(|alert| alert.tag == FOOTSTEP && errand.is_empty())
+        {
             let toward = guard + DVec3::from(heard.direction.map(f64::from)) * STRIDE;
-            let doorways = report.way(heard).take_while(|step| step.passage == Passage::Open).map(|step| DVec3::from(step.position));
-            errand.extend(doorways.map(|place| place.with_y(EAR_HEIGHT)).filter(|place| place.distance(guard) > 0.5 * STRIDE));
+            let doorways = report
+                .way(heard)
+                .take_while(|step| step.passage == Passage::Open)
+                .map(|step| DVec3::from(step.position));
+            errand.extend(
+                doorways.map(|place| place.with_y(EAR_HEIGHT)).filter(|place| place.distance(guard) > 0.5 * STRIDE),
+            );
             errand.extend(errand.is_empty().then_some(toward.with_y(EAR_HEIGHT)));
             println!("  turn {turn}: the guard hears a step at {:.0} dB, and makes for {:.1}", heard.level, errand[0]);
         }

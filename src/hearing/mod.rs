@@ -27,10 +27,12 @@ mod openings;
 mod players;
 mod rays;
 mod reader;
+mod skyline;
 mod spot;
 mod spread;
 mod sweep;
 
+mod trail;
 mod zones;
 
 use std::collections::BTreeMap;

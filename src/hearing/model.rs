@@ -13,6 +13,7 @@ use super::key::{Key, key_of};
 use super::network::Network;
 use super::openings::{self, Opening};
 use super::rays::{Course, Traced, largest, through_air};
+use super::skyline::Skyline;
 use super::zones::Zones;
 use crate::cells::Cells;
 use crate::geometry::Bounds;
@@ -81,6 +82,7 @@ pub struct Model {
     pub(super) zones: Zones,
     pub(super) openings: Vec<Opening>,
     pub(super) network: Network,
+    pub(super) skyline: Skyline,
     /// Ten times the most that any material passes. What comes straight through is lost in more than that.
     pub(super) clearest: f32,
     traced: FxHashMap<Key, Arc<Traced>>,
@@ -148,7 +150,7 @@ impl Model {
         let added = openings.iter().filter(|opening| opening.is_portal() && !known.contains(&opening.key));
         changed.extend(added.map(|opening| opening.bounds));
         let holds = |traced: &Traced| {
-            !changed.iter().any(|changed| changed.overlaps(traced.reach))
+            !changed.iter().any(|changed| traced.trail.may_meet(*changed))
                 && traced.grids.iter().all(|visited| cell_of.contains_key(&visited.grid))
                 && traced.crossings.iter().all(|((opening, _), _)| opening_of.contains_key(opening))
         };
@@ -167,7 +169,7 @@ impl Model {
         let traced = emitters.iter().map(|emitter| emitter.0).zip(traced).collect();
         let clearest =
             10.0 * space.level.materials.iter().map(|material| largest(material.transmission)).fold(0.0, f32::max);
-        Self { site, zones, openings, network, clearest, traced }
+        Self { skyline: Skyline::new(space), site, zones, openings, network, clearest, traced }
     }
 }
 

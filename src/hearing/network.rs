@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::f32::consts::PI;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::key::Key;
-use super::openings::{BUCKETS, Opening, SHARES};
+use super::openings::{BUCKETS, Opening, shares};
 use super::rays::{Response, Throughput, Traced, Visited, largest};
 use super::zones::Zones;
 use crate::geometry::Bounds;
@@ -16,20 +17,30 @@ use crate::units::Energy;
 /// The most of a mouth's power that its links may pass on between them, so that sampling errors can't make it grow.
 const MOST_PASSED: f32 = 0.99;
 
+/// A mouth is left out of a zone that gets under this share, 90 dB down, of the sound on its opening's other side.
+const LEAST_POTENTIAL: f32 = 1e-9;
+
 /// From one mouth's radiance to the next's, but for what the next's opening takes.
 pub struct Link {
     pub colour: Energy,
     /// By the next's bucket, then by this one's.
     pub weights: [[f32; BUCKETS]; BUCKETS],
-    pub to: u32,
     /// Metres.
     pub length: f32,
-    /// About the most that any zone gets by this link, from a radiance of 1.
+}
+
+/// What decides whether a link is worth reading.
+#[derive(Clone, Copy)]
+pub struct Lead {
+    pub to: u32,
+    /// About the radiance that it gives to that mouth, and the most that any zone gets by it, from a radiance of 1.
+    pub share: f32,
     pub strength: f32,
 }
 
 pub struct Mouth {
     /// Strongest first.
+    pub leads: Vec<Lead>,
     pub links: Vec<Link>,
     /// The cells that it sounds in, each with the strength of its strongest response there, strongest first.
     pub cells: Vec<(u32, f32)>,
@@ -39,24 +50,28 @@ pub struct Mouth {
     pub opacity: f32,
     /// A portal's, widened a little.
     pub bounds: Option<Bounds>,
+    /// About the most that any zone gets by it from a source of 1, over the potential of its opposite at that source.
+    pub outward: f32,
     /// By bucket, the radiance that a power of 1 makes.
     pub per_power: [f32; BUCKETS],
 }
 
-/// A mouth's sound in one cell.
+/// A mouth that sounds in a zone: what decides whether its response is worth reading.
+#[derive(Clone, Copy)]
 pub struct Inlet {
     pub mouth: u32,
-    /// The most that a zone gets for a radiance of 1 on the opening's other side.
+    /// About what the zone gets for each unit of radiance, and for each unit on the opening's other side.
+    pub strength: f32,
     pub potential: f32,
-    /// About the most that any zone gets by this opening from a source of 1 in the cell.
-    pub outward: f32,
-    pub visited: Visited,
 }
 
 pub struct Network {
     pub mouths: Vec<Mouth>,
-    /// By cell, with the highest potential first, and none for a place that has no zone.
-    pub inlets: Vec<Vec<Inlet>>,
+    /// Zone by zone, with the highest potential first.
+    pub inlets: Vec<Inlet>,
+    pub responses: Vec<Response>,
+    /// By zone, and one more, where it starts in those.
+    pub first_inlet: Vec<u32>,
     /// By block, what its sources give to each cell before they reach any portal.
     pub locals: Vec<Vec<(u32, Visited)>>,
 }
@@ -70,6 +85,7 @@ impl Network {
         cell_of: &FxHashMap<Key, u32>,
         opening_of: &FxHashMap<Key, u32>,
     ) -> Self {
+        let shares = shares();
         let (from_mouths, from_blocks) = traced.split_at(2 * openings.len());
         let sounding = |traced: &Traced| {
             let grids = traced.grids.iter().filter(|visited| visited.strength > 0.0);
@@ -79,38 +95,60 @@ impl Network {
             let opening = &openings[mouth / 2];
             let mut cells = Vec::from_iter(sounding(traced).iter().map(|(cell, visited)| (*cell, visited.strength)));
             cells.sort_by(|a, b| b.1.total_cmp(&a.1));
+            let (strength, per_power) = (
+                cells.first().map_or(0.0, |cell| cell.1).max(1.0),
+                shares.map(|share| (PI * opening.area * share).recip()),
+            );
             Mouth {
+                leads: Vec::new(),
                 links: Vec::new(),
-                strength: cells.first().map_or(0.0, |cell| cell.1).max(1.0),
+                strength,
+                outward: strength * per_power.iter().sum::<f32>(),
                 cells,
                 opacity: largest(opening.passes).recip(),
                 bounds: opening.is_portal().then(|| opening.bounds.grown(0.05)),
-                per_power: SHARES.map(|share| (PI * opening.area * share).recip()),
+                per_power,
             }
         };
         let mut mouths = Vec::from_iter(from_mouths.iter().enumerate().map(mouth));
-        let mut inlets: Vec<Vec<Inlet>> = (0..=zones.grids.len()).map(|_| Vec::new()).collect();
-        for (mouth, traced) in from_mouths.iter().enumerate() {
-            for (cell, visited) in sounding(traced) {
-                let (potential, other) = (visited.strength / mouths[mouth].opacity, &mouths[mouth ^ 1]);
-                let outward = potential * other.per_power.iter().sum::<f32>() * other.strength;
-                inlets[cell as usize].push(Inlet { mouth: mouth as u32, potential, outward, visited });
-            }
+        let mut all = Vec::new();
+        for ((mouth, traced), Mouth { opacity, .. }) in (0..).zip(from_mouths).zip(&mouths) {
+            all.extend(responses(zones, traced, cell_of).filter_map(|(zone, response)| {
+                let strength = largest(response.colour) * response.weights.iter().sum::<f32>() / BUCKETS as f32;
+                let inlet = Inlet { mouth, strength, potential: strength / opacity };
+                (inlet.potential >= LEAST_POTENTIAL).then_some((zone as u32, inlet, response))
+            }));
         }
-        inlets.iter_mut().for_each(|inlets| inlets.sort_by(|a, b| b.potential.total_cmp(&a.potential)));
+        all.par_sort_unstable_by_key(|(zone, inlet, _)| (*zone, !inlet.potential.to_bits(), inlet.mouth));
+        let first_inlet =
+            (0..=zones.cell_of.len() as u32).map(|zone| all.partition_point(|entry| entry.0 < zone) as u32).collect();
+        let (inlets, responses) = all.into_iter().map(|(_, inlet, response)| (inlet, *response)).unzip();
+        let mut links = Vec::new();
         for ([from, to], throughput) in throughputs(zones, openings, from_mouths, cell_of, opening_of) {
             let (next, mean) = (&mouths[to as usize], throughput.buckets.iter().flatten().sum::<f32>());
             let weights: [[f32; BUCKETS]; BUCKETS] =
                 std::array::from_fn(|j| std::array::from_fn(|i| throughput.buckets[i][j] * next.per_power[j]));
             let colour = throughput.energy * mean.max(1e-30).recip();
-            let most = (0..BUCKETS).map(|i| weights.iter().map(|row| row[i]).sum()).fold(0.0, f32::max);
-            let strength = largest(colour * openings[to as usize / 2].passes) * most * next.strength;
-            mouths[from as usize].links.push(Link { colour, weights, to, length: throughput.length, strength });
+            let share = largest(colour * openings[to as usize / 2].passes) * weights.iter().flatten().sum::<f32>()
+                / BUCKETS as f32;
+            links.push((
+                from,
+                Lead { to, share, strength: share * next.strength },
+                Link { colour, weights, length: throughput.length },
+            ));
         }
-        for mouth in &mut mouths {
-            mouth.links.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+        links.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.strength.total_cmp(&a.1.strength)));
+        for (from, lead, link) in links {
+            mouths[from as usize].leads.push(lead);
+            mouths[from as usize].links.push(link);
         }
-        Self { mouths, inlets, locals: from_blocks.iter().map(|traced| sounding(traced)).collect() }
+        Self {
+            mouths,
+            inlets,
+            responses,
+            first_inlet,
+            locals: from_blocks.iter().map(|traced| sounding(traced)).collect(),
+        }
     }
 }
 
@@ -140,6 +178,7 @@ fn throughputs(
             *walls[point.zones[side as usize] as usize].entry(2 * index + 1 - side).or_default() += point.area;
         }
     }
+    let shares = shares();
     let is_portal = |mouth: u32| openings[mouth as usize / 2].is_portal();
     // A wall's rays aren't asked about portals, whose own rays know better.
     let density = |from: u32, to: u32| match !is_portal(from) && is_portal(to) {
@@ -166,7 +205,7 @@ fn throughputs(
             for (&to, &area) in walls[zone].iter().filter(|&(&to, _)| to != from ^ 1) {
                 let found = Throughput {
                     energy: response.colour * (0.25 * area * response.weights.iter().sum::<f32>()),
-                    buckets: response.weights.map(|weight| SHARES.map(|share| 0.25 * area * weight * share)),
+                    buckets: response.weights.map(|weight| shares.map(|share| 0.25 * area * weight * share)),
                     length: response.length_to(openings[to as usize / 2].centre),
                 };
                 add(from, to, found);

@@ -3,7 +3,6 @@
 //! An opening has two mouths. Mouth `2 n` gives out sound along opening `n`'s normal, and `2 n + 1` against it.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use glam::Vec3;
 use rayon::prelude::*;
@@ -19,8 +18,9 @@ use crate::units::Energy;
 
 /// Directions through an opening that are told apart: ahead, left, right and steep.
 pub const BUCKETS: usize = 4;
-/// The sines of the angles from the normal, sideways and upward, that count as ahead.
-const AHEAD: [f32; 2] = [0.38, 0.5];
+/// The sines of the angles from the normal, sideways and upward, that count as ahead. It is narrow sideways, since only
+/// sound that goes nearly straight on passes door after door.
+const AHEAD: [f32; 2] = [0.17, 0.5];
 /// Square metres. Rays cross a larger portal often enough without its help.
 const LARGEST: f32 = 200.0;
 /// Metres. Sound leaves an opening from all over it, so a wider portal is cut into several, and so is a longer wall.
@@ -28,11 +28,11 @@ const WIDEST: [f32; 2] = [7.0, 20.0];
 /// Points on a portal that its rays start from.
 const PORTAL_POINTS: f32 = 96.0;
 /// Square metres of a heavy wall, and of a thin one, for each point that samples it.
-const AREA_OF_POINT: [f32; 2] = [3.0, 0.1];
+const AREA_OF_POINT: [f32; 2] = [1.5, 0.1];
 /// The most points on one triangle.
 const MOST_POINTS: f32 = 256.0;
-/// Metres from a wall at which the zone beside it is looked up.
-const BESIDE: f32 = 0.3;
+/// Metres from a wall at which the zone beside it is looked up, if there is room. A crack narrower than half that has none.
+const BESIDE: f32 = 0.7;
 /// The share of energy at 1 kHz, 35 dB down, from which a wall is thin. Ordinary doors and single panes are.
 const THIN: f32 = 3.16e-4;
 /// A wall is left out if it passes less than an open hole of this many square metres would, in every band.
@@ -71,14 +71,14 @@ pub struct Opening {
 }
 
 /// The share of Lambert's law that falls in each bucket.
-pub static SHARES: LazyLock<[f32; BUCKETS]> = LazyLock::new(|| {
+pub fn shares() -> [f32; BUCKETS] {
     const COUNT: u32 = 4096;
     let mut shares = [0.0; BUCKETS];
     for [u, v, _] in (0..COUNT).map(|index| Spread::new(0).at(index)) {
         shares[bucket(Vec3::Z, lambert(Vec3::Z, u, v))] += 1.0 / COUNT as f32;
     }
     shares
-});
+}
 
 /// The bucket of a direction through a plane. The opposite direction has the same, which reciprocity needs.
 #[inline]
@@ -211,7 +211,7 @@ fn wall_points(space: Space, zones: &Zones, triangle: u32) -> impl Iterator<Item
     let zone_beside = move |side: Vec3, normal: Vec3| {
         let room = bvh.cast(side, normal, 2.0 * BESIDE).map_or(2.0 * BESIDE, |contact| contact.distance);
         let position = side + normal * 0.5 * room;
-        let cell = (room > BESIDE).then(|| space.cells.locate(bvh, position))??;
+        let cell = (room > 0.5 * BESIDE).then(|| space.cells.locate(bvh, position))??;
         // What a heavy roof, or a wall high up, passes to the open air goes to the sky.
         let lost = !is_thin(surface)
             && space.cells.cells[cell.0 as usize].outdoors

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use glam::{DVec3, Quat};
 
 use super::listening::{DoorEar, Stillness};
-use super::{HearingError, Listening, MICROPHONE_GAINS, MOST_MICROPHONES, Rules, energy_of, within};
+use super::{
+    FIRST_DOOR_EAR, FIRST_MICROPHONE, HearingError, Listening, MICROPHONE_GAINS, MOST_MICROPHONES, Rules, energy_of,
+    within,
+};
 use crate::simulation::{Listener, ListenerId, Simulation};
 use crate::snapshot::SourceId;
 
-/// The simulation's numbers for the first microphone, and for the first listener's ear at a door.
-const FIRST_MICROPHONE: u8 = 128;
-const FIRST_DOOR_EAR: u8 = 192;
 /// The highest number of a listener that can be given a [`Listening`].
 const LAST_LISTENER: u8 = 63;
 /// Seconds in which the quiet sounds fall back once the player moves.

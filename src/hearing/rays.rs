@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::key::Key;
 use super::openings::{BUCKETS, Opening, bucket};
+use super::trail::Trail;
 use super::zones::{Block, Zones};
 use crate::geometry::sampling::{Spread, any_direction, lambert};
 use crate::geometry::{Bounds, Bvh};
@@ -84,8 +85,7 @@ impl Throughput {
 /// What one mouth's or block's rays found. It names cells and openings by their keys, so it outlasts edits elsewhere.
 pub struct Traced {
     pub rays: u32,
-    /// Round all the rays.
-    pub reach: Bounds,
+    pub trail: Trail,
     /// Every grid that they were in.
     pub grids: Vec<Visited>,
     /// Every portal that they ended at, with the mouth that the sound goes on from.
@@ -128,7 +128,7 @@ pub struct Course<'a> {
 /// One emitter's sums so far.
 struct Tally {
     random: fastrand::Rng,
-    reach: Bounds,
+    trail: Trail,
     /// By zone, one more than its place in `sums`.
     slots: Vec<u32>,
     /// Each with its number of measurements, and the metres that its shortest ray takes to the zone's anchor.
@@ -151,7 +151,7 @@ impl<'a> Course<'a> {
     fn tally(&self, seed: Key) -> Tally {
         Tally {
             random: fastrand::Rng::with_seed(seed),
-            reach: Bounds::EMPTY,
+            trail: Trail::new(self.space.walls.bvh.bounds()),
             slots: vec![0; self.zones.cell_of.len()],
             sums: Vec::new(),
             visited: vec![false; self.zones.grids.len()],
@@ -193,7 +193,7 @@ impl<'a> Course<'a> {
             );
             let crossing = self.portals.cast(origin, direction, reach);
             let reach = crossing.map_or(reach, |crossing| crossing.distance);
-            tally.reach = tally.reach.union(Bounds::of([origin, origin + direction * reach]));
+            tally.trail.add(origin, origin + direction * reach);
             if bounce > 0 || mouth.is_some() {
                 let mut weights = [0.0; BUCKETS];
                 weights[from] = energy.mean();
@@ -301,7 +301,7 @@ impl<'a> Course<'a> {
         }));
         crossings.sort_unstable_by_key(|crossing| crossing.0);
         grids.sort_unstable_by_key(|visited| visited.grid);
-        Traced { rays, reach: tally.reach, grids, crossings }
+        Traced { rays, trail: tally.trail, grids, crossings }
     }
 }
 

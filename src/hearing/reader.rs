@@ -1,17 +1,27 @@
 //! Reads a sound that has been spread off where people listen, and adds its direct sound.
 
-use glam::Vec3;
+use std::hint::select_unpredictable;
+use std::slice::from_ref;
+
+use glam::{Vec3, Vec3A};
 
 use super::model::Model;
-use super::rays::{Response, Visited};
+use super::network::Network;
+use super::rays::Response;
 use super::spot::{Company, Post};
-use super::spread::{NEGLIGIBLE, Spread, mixed, total};
+use super::spread::{NEGLIGIBLE, Spread, first, mixed, total};
 use crate::geometry::Bounds;
+use crate::memory::prefetch;
 use crate::paths::{NEAREST, through_walls};
 use crate::units::Energy;
 
 /// Metres within which the sound that comes straight through a wall or a door is added to what it radiates.
 const NEAR: f32 = 5.0;
+/// An inlet with less than this share of a post's sound is only estimated.
+const MINOR: f32 = 0.06;
+/// The most of the free field's energy that bends over an edge: a quarter, at the rim of its shadow.
+const MOST_BENT: f32 = 0.25;
+const NONE: u32 = u32::MAX;
 
 /// What arrives at a post.
 #[derive(Clone, Copy)]
@@ -26,22 +36,21 @@ pub struct Reached {
     pub mouth: Option<u32>,
 }
 
-/// A post's reverberation so far, and its loudest part.
-#[derive(Clone, Copy, Default)]
-struct Sum {
-    rest: Energy,
-    loudest: f32,
-    /// Which of the cell's inlets that is. One past the last is the source's own block.
-    inlet: u32,
-    local: bool,
+/// What a post is to read.
+struct Candidate {
+    /// Where its inlets end among those that are picked.
+    end: u32,
+    /// Makes up for the inlets that aren't.
+    scale: f32,
 }
 
 /// Room to work in.
 #[derive(Default)]
 pub struct Reader {
-    sums: Vec<Sum>,
-    /// Round the portals that sound comes in by.
-    entrances: Vec<Bounds>,
+    /// A post's inlets, as estimated.
+    estimates: Vec<f32>,
+    picked: Vec<u32>,
+    candidates: Vec<Candidate>,
 }
 
 impl Reader {
@@ -58,90 +67,146 @@ impl Reader {
         let (source, power, faintest) = (spread.source, total(spread.sound), company.faintest * share);
         let (bound, place) = spread.cells[company.cell as usize];
         let square = source.position.distance_squared(source.position.clamp(company.bounds.min, company.bounds.max));
-        let open = company.cell == source.cell || company.outdoors && source.is_outdoors(model);
+        let outdoors = company.outdoors && source.is_outdoors(model);
+        let open = outdoors || company.cell == source.cell;
         if bound < faintest && ((faintest - bound) * square > power || !(open || bound > 0.0 || square < NEAR * NEAR)) {
             return;
         }
 
-        // Table by table, and not post by post: then no read waits for the one before.
-        self.sums.clear();
-        self.sums.resize(posts.len(), Sum::default());
-        self.entrances.clear();
-        let inlets = &model.network.inlets[company.cell as usize];
-        let local = source
-            .zone
-            .and_then(|_| model.network.locals[source.block as usize].get(place as usize))
-            .map(|local| &local.1);
-        if let Some(local) = local {
-            self.add(posts, local, inlets.len(), |response| spread.sound * response.weights[0]);
-            self.sums.iter_mut().for_each(|sum| sum.local = sum.loudest > 0.0);
-        }
-        let least = NEGLIGIBLE * faintest;
-        for (index, inlet) in inlets.iter().enumerate().take_while(|(_, inlet)| inlet.potential * spread.peak >= least)
-        {
-            let amount = spread.amounts[inlet.mouth as usize];
-            if amount > 0.0 && amount * inlet.visited.strength >= least {
-                let radiance = &spread.passed[inlet.mouth as usize];
-                self.add(posts, &inlet.visited, index, |response| mixed(radiance, response.weights));
-                self.entrances.extend(model.network.mouths[inlet.mouth as usize].bounds);
-            }
+        let (network, space) = (&model.network, model.space());
+        let local =
+            source.zone.and_then(|_| network.locals[source.block as usize].get(place as usize)).map(|local| &local.1);
+        let local = |post: &Post| local.zip(post.spot.zone).map(|(local, zone)| local.response(zone.into()));
+        // Tables are read in two passes. The first asks for all that the second will need, which hides the wait.
+        posts.iter().for_each(|post| prefetch(first(&network.inlets[post.spot.inlets()], 16)));
+        self.picked.clear();
+        self.candidates.clear();
+        for post in posts {
+            local(post).into_iter().for_each(|response| prefetch(from_ref(response)));
+            let scale = self.pick(network, spread, post, post.faintest * share);
+            self.candidates.push(Candidate { end: self.picked.len() as u32, scale });
         }
 
-        let space = model.space();
-        for (Post { spot, faintest, owner }, sum) in posts.iter().zip(&self.sums) {
-            let (lacking, square) =
-                (faintest * share - total(sum.rest), source.position.distance_squared(spot.position));
+        let mut start = 0;
+        for (post @ Post { spot, .. }, &Candidate { end, scale }) in posts.iter().zip(&self.candidates) {
+            let picked = &self.picked[std::mem::replace(&mut start, end) as usize..end as usize];
+            let (own, square) =
+                (local(post).unwrap_or(&Response::NONE), source.position.distance_squared(spot.position));
+            let mut rest = own.colour * spread.sound * own.weights[0];
+            let mut loudest = (total(rest), NONE);
+            for &inlet in picked {
+                let (response, mouth) = (&network.responses[inlet as usize], network.inlets[inlet as usize].mouth);
+                let energy = mixed(&spread.passed[mouth as usize], response.weights) * (response.colour * scale);
+                rest += energy;
+                loudest = select_unpredictable(total(energy) > loudest.0, (total(energy), inlet), loudest);
+            }
+            let lacking = post.faintest * share - total(rest);
             if lacking * square > power {
                 continue;
             }
+
             let straight = square.sqrt();
             let mut reached =
-                Reached { direct: Energy::ZERO, rest: sum.rest, length: straight, from: source.position, mouth: None };
-            let inlet = inlets.get(sum.inlet as usize);
-            if let Some(visited) = inlet.map(|inlet| &inlet.visited).or(local).filter(|_| sum.loudest > 0.0) {
-                let response = visited.response(spot.zone.map_or(0, usize::from));
-                (reached.from, reached.mouth) = (response.via, inlet.map(|inlet| inlet.mouth));
+                Reached { direct: Energy::ZERO, rest, length: straight, from: source.position, mouth: None };
+            if loudest.0 > 0.0 {
+                let response = network.responses.get(loudest.1 as usize).unwrap_or(own);
+                (reached.from, reached.mouth) =
+                    (response.via, network.inlets.get(loudest.1 as usize).map(|inlet| inlet.mouth));
                 reached.length = straight
                     .max(reached.mouth.map_or(0.0, |mouth| spread.length(mouth)) + response.length_to(spot.position));
             }
-            let crosses = |portals: &[Bounds]| crosses_any(portals, source.position, spot.position);
-            let free = || spread.sound * model.through_air(straight) * straight.max(NEAREST).powi(-2);
-            if (open || sum.local || straight < NEAR || crosses(&self.entrances) && crosses(&spread.exits))
-                && space.walls.bvh.is_clear(spot.position, source.position)
-            {
-                (reached.direct, reached.length, reached.from) = (free(), straight, source.position);
-            } else if straight < NEAR
-                && total(sum.rest) * square < power * model.clearest
-                && let Some(passed) = through_walls(space, &model.site().edges, spot.position, source.position)
-            {
-                reached.direct = free() * passed;
+            let line = Line::new(source.position, spot.position);
+            let entrances =
+                picked.iter().filter_map(|&inlet| network.mouths[network.inlets[inlet as usize].mouth as usize].bounds);
+            let in_line = open
+                || own.weights[0] > 0.0
+                || straight < NEAR
+                || line.crosses(spread.exits.iter().copied()) && line.crosses(entrances);
+            if in_line && space.walls.bvh.is_clear(spot.position, source.position) {
+                (reached.direct, reached.length, reached.from) =
+                    (free(model, spread.sound, straight), straight, source.position);
+            } else if in_line {
+                add_hidden(model, spread, (spot.position, outdoors), lacking, &mut reached);
             }
             if total(reached.direct) >= lacking {
-                found.push((*owner, reached));
+                found.push((post.owner, reached));
             }
         }
     }
 
+    /// Adds the inlets that give a post most of its sound to those that are picked, and returns the scale for them.
     #[inline(always)]
-    fn add(&mut self, posts: &[Post], visited: &Visited, inlet: usize, sound: impl Fn(&Response) -> Energy) {
-        for (post, sum) in posts.iter().zip(&mut self.sums) {
-            let response = visited.response(post.spot.zone.map_or(usize::MAX, usize::from));
-            let energy = sound(response) * response.colour;
-            let louder = total(energy) > sum.loudest;
-            sum.rest += energy;
-            sum.loudest = std::hint::select_unpredictable(louder, total(energy), sum.loudest);
-            sum.inlet = std::hint::select_unpredictable(louder, inlet as u32, sum.inlet);
+    fn pick(&mut self, network: &Network, spread: &Spread, post: &Post, faintest: f32) -> f32 {
+        let (start, least) = (post.spot.inlets().start, NEGLIGIBLE * faintest);
+        let inlets =
+            network.inlets[post.spot.inlets()].iter().take_while(|inlet| inlet.potential * spread.peak >= 0.1 * least);
+        self.estimates.clear();
+        let (mut sum, mut most) = (0.0, 0.0);
+        for inlet in inlets {
+            let estimate = spread.amounts[inlet.mouth as usize] * inlet.strength;
+            (sum, most) = (sum + estimate, if estimate > most { estimate } else { most });
+            self.estimates.push(estimate);
         }
+        if sum <= 0.1 * least {
+            return 0.0;
+        }
+        let (mut taken, least) = (0.0, (MINOR * sum).min(0.5 * most));
+        for (inlet, &estimate) in (start..).zip(&self.estimates).filter(|(_, estimate)| **estimate >= least) {
+            prefetch(from_ref(&network.responses[inlet]));
+            self.picked.push(inlet as u32);
+            taken += estimate;
+        }
+        sum / taken.max(f32::MIN_POSITIVE)
     }
 }
 
-/// Whether the line between two points goes through any of some boxes. It saves most pairs a ray.
+/// What the free field leaves of a sound.
 #[inline(always)]
-fn crosses_any(boxes: &[Bounds], from: Vec3, to: Vec3) -> bool {
-    let (from, way) = (from.to_vec3a(), (to - from).to_vec3a());
-    let inverse = way.abs().max(glam::Vec3A::splat(1e-9)).copysign(way).recip();
-    boxes.iter().any(|bounds| {
-        let [a, b] = [bounds.min, bounds.max].map(|corner| (corner.to_vec3a() - from) * inverse);
-        a.min(b).max_element().max(0.0) <= a.max(b).min_element().min(1.0)
-    })
+fn free(model: &Model, sound: Energy, metres: f32) -> Energy {
+    sound * model.through_air(metres) * metres.max(NEAREST).powi(-2)
+}
+
+/// Adds the direct sound of a source that is out of sight: through a near wall, and in open air over the top.
+#[inline(always)]
+fn add_hidden(model: &Model, spread: &Spread, (listener, outdoors): (Vec3, bool), lacking: f32, reached: &mut Reached) {
+    let (source, rest) = (spread.source.position, total(reached.rest));
+    let (straight, unhindered) = (source.distance(listener), total(spread.sound) / source.distance_squared(listener));
+    if straight < NEAR
+        && rest < unhindered * model.clearest
+        && let Some(passed) = through_walls(model.space(), &model.site().edges, listener, source)
+    {
+        reached.direct = free(model, spread.sound, straight) * passed;
+    }
+    if outdoors
+        && unhindered * MOST_BENT > lacking.max(rest)
+        && let Some(bent) = model.skyline.over(source, listener)
+    {
+        let energy = free(model, spread.sound, bent.length) * bent.kept;
+        if total(energy) > rest + total(reached.direct) {
+            (reached.length, reached.from, reached.mouth) = (bent.length, bent.last, None);
+        }
+        reached.direct += energy;
+    }
+}
+
+/// The straight line between two points. Testing it against portals saves most pairs a ray.
+struct Line {
+    from: Vec3A,
+    inverse: Vec3A,
+}
+
+impl Line {
+    #[inline(always)]
+    fn new(from: Vec3, to: Vec3) -> Self {
+        let way = (to - from).to_vec3a();
+        Self { from: from.to_vec3a(), inverse: way.abs().max(Vec3A::splat(1e-9)).copysign(way).recip() }
+    }
+
+    #[inline(always)]
+    fn crosses(&self, mut boxes: impl Iterator<Item = Bounds>) -> bool {
+        boxes.any(|Bounds { min, max }| {
+            let (a, b) = ((min.to_vec3a() - self.from) * self.inverse, (max.to_vec3a() - self.from) * self.inverse);
+            a.min(b).max(Vec3A::ZERO).max_element() <= a.max(b).min(Vec3A::ONE).min_element()
+        })
+    }
 }

@@ -15,6 +15,8 @@ pub struct Spot {
     pub block: u32,
     /// Among its cell's.
     pub zone: Option<u16>,
+    /// Where that zone's start and end.
+    inlets: [u32; 2],
 }
 
 impl Spot {
@@ -22,15 +24,22 @@ impl Spot {
         let (space, zones) = (model.space(), &model.zones);
         let (position, cell) = space.cells.settle(&space.walls.bvh, point);
         let Some(zone) = zones.serving(space, Place { position, cell }) else {
-            return Self { position, cell: zones.grids.len() as u32, block: 0, zone: None };
+            return Self { position, cell: zones.grids.len() as u32, ..Self::default() };
         };
         let cell = zones.cell_of[zone as usize];
         Self {
             position,
             cell,
+            inlets: [zone, zone + 1].map(|zone| model.network.first_inlet[zone as usize]),
             block: zones.block_of[zone as usize],
             zone: Some((zone - zones.first_zone[cell as usize]) as u16),
         }
+    }
+
+    /// Its part of the network's inlets and responses.
+    #[inline(always)]
+    pub fn inlets(&self) -> std::ops::Range<usize> {
+        self.inlets[0] as usize..self.inlets[1] as usize
     }
 
     /// Whether it is in open air, or far from any floor. No portal need be between two such places.

@@ -1,10 +1,12 @@
 //! Spreads one sound through the model's mouths, loudest first.
 
 use super::model::Model;
+use super::network::Mouth;
 use super::openings::BUCKETS;
 use super::spot::Spot;
 use super::{Passage, Step};
 use crate::geometry::Bounds;
+use crate::memory::prefetch;
 use crate::units::Energy;
 
 /// Sound isn't passed on from a mouth if it can't give this share of the faintest that is wanted, even just in front...
@@ -13,6 +15,10 @@ const FAINT: f32 = 0.4;
 const SETTLED: f32 = 0.05;
 /// Nor is it sent along a link, or to a cell, where it can't give this share of the faintest.
 pub const NEGLIGIBLE: f32 = 0.08;
+/// Nor along a link that would add less than this share to what the next mouth has.
+const SLIGHT: f32 = 0.01;
+/// One over the largest [`outward`](super::network::Mouth::outward) that counts: that of a hatch.
+const LEAST_OUTWARD: f32 = 0.03;
 /// Each round passes on the mouths that have at least this share of the loudest's.
 const ROUND: f32 = 0.25;
 /// The most times that a mouth is passed on, which bounds the work whatever gains a designer sets.
@@ -23,6 +29,12 @@ const NONE: u32 = u32::MAX;
 #[inline(always)]
 pub fn total(Energy([a, b, c, d, e, f, g, h]): Energy) -> f32 {
     ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
+
+/// The start of a list. An event is bound by memory, so each list's is asked for as soon as it is known to be needed.
+#[inline(always)]
+pub fn first<T>(items: &[T], most: usize) -> &[T] {
+    &items[..items.len().min(most)]
 }
 
 pub type Radiance = [Energy; BUCKETS];
@@ -97,21 +109,23 @@ impl Spread {
         self.cells.resize(cells, (0.0, NONE));
         self.exits.clear();
         (self.source, self.sound, self.peak) = (source, sound, 0.0);
-        if let Some(zone) = source.zone {
-            self.fill_from(model, passes, usize::from(zone), faintest);
+        if source.zone.is_some() {
+            self.fill_from(model, passes, faintest);
         }
     }
 
     #[inline(always)]
-    fn fill_from(&mut self, model: &Model, passes: &[Energy], zone: usize, faintest: f32) {
+    fn fill_from(&mut self, model: &Model, passes: &[Energy], faintest: f32) {
         let (network, power) = (&model.network, total(self.sound));
+        prefetch(first(&network.responses[self.source.inlets()], 8));
         // By reciprocity, a source sends into a mouth what the mouth would send to it.
-        for inlet in network.inlets[self.source.cell as usize]
-            .iter()
-            .filter(|inlet| inlet.outward * power >= NEGLIGIBLE * faintest)
+        for (inlet, response) in
+            network.inlets[self.source.inlets()].iter().zip(&network.responses[self.source.inlets()])
         {
-            let (to, response) = (inlet.mouth ^ 1, inlet.visited.response(zone));
-            if response.length.is_infinite() {
+            let to = inlet.mouth ^ 1;
+            if inlet.potential * power < NEGLIGIBLE * faintest * LEAST_OUTWARD {
+                break;
+            } else if inlet.potential * power * network.mouths[to as usize].outward < NEGLIGIBLE * faintest {
                 continue;
             }
             self.exits.extend(network.mouths[to as usize].bounds);
@@ -128,11 +142,15 @@ impl Spread {
                 let (radiance, state) = (self.settle(mouth as usize), &mut self.states[mouth as usize]);
                 let (amount, length) = (std::mem::take(&mut state.waiting), state.length);
                 (state.passed, state.turns, state.queued) = (state.passed + amount, state.turns + 1, false);
-                for link in &network.mouths[mouth as usize].links {
-                    if amount * link.strength < NEGLIGIBLE * faintest {
-                        break;
+                let Mouth { leads, links, .. } = &network.mouths[mouth as usize];
+                for (lead, link) in
+                    leads.iter().zip(links).take_while(|(lead, _)| amount * lead.strength >= NEGLIGIBLE * faintest)
+                {
+                    let next = &self.states[lead.to as usize];
+                    if amount * lead.share < SLIGHT * (next.passed + next.waiting) {
+                        continue;
                     }
-                    let colour = link.colour * passes[link.to as usize / 2];
+                    let colour = link.colour * passes[lead.to as usize / 2];
                     let [a, b, c, d] = link.weights;
                     let onward = [
                         mixed(&radiance, a) * colour,
@@ -140,7 +158,7 @@ impl Spread {
                         mixed(&radiance, c) * colour,
                         mixed(&radiance, d) * colour,
                     ];
-                    self.give(model, link.to, onward, (mouth, length + link.length), faintest);
+                    self.give(model, lead.to, onward, (mouth, length + link.length), faintest);
                 }
             }
             self.round = round;
@@ -191,6 +209,7 @@ impl Spread {
             waiting.iter_mut().zip(radiance).for_each(|(sum, more)| *sum += more);
         } else {
             self.reached.push(mouth);
+            prefetch(first(&model.network.mouths[mouth as usize].cells, 8));
             *waiting = radiance;
         }
         let amount = total((radiance[0] + radiance[1]) + (radiance[2] + radiance[3]));
@@ -203,14 +222,17 @@ impl Spread {
         if due && !state.queued && state.waiting * model.network.mouths[mouth as usize].strength >= FAINT * faintest {
             state.queued = true;
             self.queue.push(mouth);
+            let Mouth { leads, links, .. } = &model.network.mouths[mouth as usize];
+            prefetch(first(leads, 10));
+            prefetch(first(links, 4));
         }
     }
 
     /// Adds the steps from a mouth back to the source, as far as they aren't there yet, and gives the first.
     #[inline]
-    pub fn way(&mut self, model: &Model, first: Option<u32>, steps: &mut Vec<Step>) -> Option<u32> {
-        let first = first?;
-        let mut mouth = first;
+    pub fn way(&mut self, model: &Model, last: Option<u32>, steps: &mut Vec<Step>) -> Option<u32> {
+        let last = last?;
+        let mut mouth = last;
         while mouth != NONE && self.states[mouth as usize].step == NONE {
             self.states[mouth as usize].step = steps.len() as u32;
             let (opening, parent) = (&model.openings[mouth as usize / 2], self.states[mouth as usize].parent);
@@ -225,6 +247,6 @@ impl Spread {
             });
             mouth = parent;
         }
-        Some(self.states[first as usize].step)
+        Some(self.states[last as usize].step)
     }
 }

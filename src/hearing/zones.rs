@@ -32,7 +32,7 @@ const MOST_FLOORS: usize = 64;
 /// How many of the nearest zones a place outside all zones looks for.
 const LOOKS: usize = 6;
 
-/// Set in a voxel that is above or just under its zone, and not in it.
+/// Set in a voxel that is above, beside or just under its zone, and not in it.
 const OUTSIDE: u16 = 1 << 15;
 const NO_ZONE: u16 = u16::MAX;
 
@@ -91,6 +91,10 @@ impl Grid {
         if !by_box.is_empty() {
             grid.divide(&space.walls.bvh, by_box);
             grid.extend_columns();
+            // In open air, what is beside a zone may be the void behind a wall.
+            if !space.cells.cells[id.0 as usize].outdoors {
+                grid.extend_sideways(&space.walls.bvh);
+            }
         }
         grid.key = key_of(&(
             bytemuck::cast::<_, [u32; 6]>([grid.corner, grid.per_metre]),
@@ -178,6 +182,29 @@ impl Grid {
         }
     }
 
+    /// Gives the air along a wall to a zone beside it that it sees.
+    fn extend_sideways(&mut self, bvh: &Bvh) {
+        let before = self.voxels.clone();
+        let columns = (0..self.counts.x).flat_map(|x| (0..self.counts.z).map(move |z| (x, z)));
+        for (at, index) in
+            Vec::from_iter(columns.flat_map(|(x, z)| (0..self.counts.y).map(move |y| IVec3::new(x, y, z))))
+                .into_iter()
+                .zip(0..)
+        {
+            let beside = [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]].into_iter();
+            let beside = beside.map(|[x, z]| (at + IVec3::new(x, 0, z)).clamp(IVec3::ZERO, self.counts - 1));
+            let mut zones =
+                beside.map(|at| before[self.index(at)]).filter(|&zone| zone != NO_ZONE && before[index] == NO_ZONE);
+            let middle = self.corner + (at.as_vec3() + 0.5) / self.per_metre;
+            if let Some(first) = zones.next() {
+                // Its middle may be in the wall. That matters only if there are zones to choose from.
+                let sees = |zone: &u16| bvh.is_clear(middle, self.zones[usize::from(zone & !OUTSIDE)].anchor);
+                let other = zones.find(|&zone| zone != first).filter(|_| !sees(&first)).filter(sees);
+                self.voxels[index] = other.unwrap_or(first) | OUTSIDE;
+            }
+        }
+    }
+
     #[inline]
     fn index(&self, at: IVec3) -> usize {
         ((at.x * self.counts.z + at.z) * self.counts.y + at.y) as usize
@@ -237,7 +264,7 @@ impl Zones {
         Self { grids, ..zones }
     }
 
-    /// The zone that a place is in, above or just under.
+    /// The zone that a place is in or next to.
     #[inline]
     pub fn at(&self, place: Place) -> Option<u32> {
         let cell = place.cell?.0 as usize;

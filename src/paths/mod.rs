@@ -5,7 +5,7 @@ mod reflections;
 mod reflector;
 
 pub use direct::{DirectMemory, Edges, Graph, Obstacle, ObstacleKind, Place, Router, Space, Strand, Strands};
-pub(crate) use direct::{OPAQUE, SAME_TAP, through_walls};
+pub(crate) use direct::{OPAQUE, SAME_TAP, knife_edge, through_walls};
 pub use reflections::Reflections;
 
 use crate::units::{BANDS, Energy, SOUND_SPEED, Seconds};

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::engine::{Caller, Engine, Notice, Outcome};
 use crate::protocol::parameters::{MOST_REFLECTIONS, Parameters, Path, Reverb, SourceParameters};
-use crate::protocol::{Event, GameId, MOST_LISTENERS, Mapping};
+use crate::protocol::{Event, GameId, Mapping};
 use crate::render::width;
 use crate::snapshot::{Arrival, Envelope, Heard, SourceId, decay_of};
 use crate::units::{BANDS, Energy, SOUND_SPEED};
@@ -27,7 +27,7 @@ struct Report {
     source: u32,
     reflections: u8,
     /// By listener. Most updates leave most sources' reverberation as it was.
-    late: [Option<Late>; MOST_LISTENERS as usize],
+    late: Vec<(u8, Late)>,
 }
 
 struct Late {
@@ -73,14 +73,20 @@ impl Engine {
             let mut parameters = Parameters { update: pace.updates, ..Parameters::default() };
             parameters.sources.reserve(reports.len());
             let mut paths = Vec::new();
-            for (listener, ears, snapshot) in simulation.listeners().filter(|(id, ..)| id.0 < MOST_LISTENERS) {
+            for (listener, ears, snapshot) in simulation.listeners() {
                 for heard in &snapshot.sources {
                     if let Some(report) = reports.get_mut(&heard.source) {
                         paths.clear();
                         paths.extend(
                             heard.arrivals.iter().map(|one| Arrival { direction: ears.direction_of(one), ..*one }),
                         );
-                        report.add(listener.0, heard, &space, &mut paths, &mut parameters);
+                        report.add(
+                            (listener.0, ears.microphone.unwrap_or(1.0)),
+                            heard,
+                            &space,
+                            &mut paths,
+                            &mut parameters,
+                        );
                     }
                 }
             }
@@ -91,11 +97,18 @@ impl Engine {
 }
 
 impl Report {
-    /// `paths` are its arrivals, as seen from the camera.
-    fn add(&mut self, listener: u8, heard: &Heard, space: &Mapping, paths: &mut Vec<Arrival>, out: &mut Parameters) {
+    /// `paths` are its arrivals, as seen from the camera. `gain` is a microphone's.
+    fn add(
+        &mut self,
+        (listener, gain): (u8, f32),
+        heard: &Heard,
+        space: &Mapping,
+        paths: &mut Vec<Arrival>,
+        out: &mut Parameters,
+    ) {
         let path = |id: u32, energy: Energy, direction: Vec3, seconds: f32| Path {
             id,
-            gains: energy.bands().map(f32::sqrt),
+            gains: energy.bands().map(|band| gain * band.sqrt()),
             direction: space.direction_out(direction),
             length: space.length_out(seconds * SOUND_SPEED),
         };
@@ -110,10 +123,14 @@ impl Report {
         let spread =
             if direct.weight > 0.0 { 2.0 * (2.0 * focus - 1.0).clamp(-1.0, 1.0).acos().to_degrees() } else { 0.0 };
 
-        let (reverberation, kept) = (&heard.reverberation, &mut self.late[usize::from(listener)]);
+        let reverberation = &heard.reverberation;
         let of = (heard.epoch, reverberation.revision);
-        kept.take_if(|late| late.of != of);
-        let late = kept.get_or_insert_with(|| Late::new(of, &reverberation.envelope));
+        self.late.retain(|(whose, late)| *whose != listener || late.of == of);
+        let kept = self.late.iter().position(|late| late.0 == listener).unwrap_or(self.late.len());
+        if kept == self.late.len() {
+            self.late.push((listener, Late::new(of, &reverberation.envelope)));
+        }
+        let late = &self.late[kept].1;
         let (mut rest, mut onset) = (Sum::default(), reverberation.onset.0);
         rest.add(late.energy, reverberation.direction);
 
@@ -134,7 +151,7 @@ impl Report {
             direct: path(0, direct.energy, direct.heading.normalize_or(Vec3::Y), seconds),
             spread,
             reverb: Reverb {
-                gains: rest.energy.bands().map(f32::sqrt),
+                gains: rest.energy.bands().map(|band| gain * band.sqrt()),
                 decay: late.decay,
                 direction: space.direction_out(rest.direction()),
                 onset,

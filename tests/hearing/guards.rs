@@ -58,7 +58,9 @@ fn a_guard_hears_what_a_player_in_his_place_does_near_and_far() {
 
 #[test]
 fn and_behind_a_door_that_is_ajar_or_shut() {
-    [0.4, 0.0].into_iter().for_each(|openness| assert_like_the_player(rooms_with_door(openness), HERE, &[THERE, [7.0, 1.5, 2.5]]));
+    [0.4, 0.0]
+        .into_iter()
+        .for_each(|openness| assert_like_the_player(rooms_with_door(openness), HERE, &[THERE, [7.0, 1.5, 2.5]]));
 }
 
 #[test]
@@ -107,12 +109,19 @@ fn a_sound_in_sight_comes_straight_and_on_time() {
 #[test]
 fn a_batch_of_queries_gives_what_each_would_alone() {
     let (mut hearing, places) = (in_a_row(), [FIRST_ROOM, [9.0, 1.5, 3.0], LAST_ROOM]);
-    let queries = Vec::from_iter(places.iter().flat_map(|&listener| places.map(|source| Query { listener, noise: Noise::new(source, 60.0) })));
+    let queries = Vec::from_iter(
+        places.iter().flat_map(|&listener| places.map(|source| Query { listener, noise: Noise::new(source, 60.0) })),
+    );
     let together = hearing.query(&queries).unwrap();
     for (query, answer) in queries.iter().zip(&together.items) {
         let alone = hearing.query(&[*query]).unwrap();
         assert_eq!(answer.bands, alone.items[0].bands);
-        assert!(together.way(&answer.heard).map(|step| step.position).eq(alone.way(&alone.items[0].heard).map(|step| step.position)));
+        assert!(
+            together
+                .way(&answer.heard)
+                .map(|step| step.position)
+                .eq(alone.way(&alone.items[0].heard).map(|step| step.position))
+        );
     }
 }
 
@@ -140,7 +149,9 @@ fn a_louder_sound_masks_only_the_bands_that_it_fills_and_only_where_it_is_louder
     assert!(heard(&mut hearing, thud.tagged(0)).is_some());
     hearing.remove_noise(9).unwrap();
 
-    let tags = |hearing: &mut Hearing, other: Noise| Vec::from_iter(hearing.emit(&[step.tagged(1), other.tagged(2)]).unwrap().items.iter().map(|alert| alert.tag));
+    let tags = |hearing: &mut Hearing, other: Noise| {
+        Vec::from_iter(hearing.emit(&[step.tagged(1), other.tagged(2)]).unwrap().items.iter().map(|alert| alert.tag))
+    };
     assert_eq!(tags(&mut hearing, step), [1, 2]);
     assert_eq!(tags(&mut hearing, Noise { level: 100.0, ..step }), [2]);
     hearing.set_rules(Rules { masking_margin: -200.0, ..Rules::default() }).unwrap();
@@ -173,7 +184,9 @@ fn tagged_sounds_rise_for_a_guard_who_stands_still() {
     let plain = reading(&mut hearing, FIRST_ROOM, step).heard.level;
     hearing.set_rules(Rules { quiet_tags: vec![1], quiet_seconds: 2.0, ..Rules::default() }).unwrap();
     hearing.set_guard(0, FIRST_ROOM).unwrap();
-    hearing.set_ears(0, Ears { threshold: plain + 3.0, listening: Listening { door_reach: 0.0, quiet_boost: 12.0 } }).unwrap();
+    hearing
+        .set_ears(0, Ears { threshold: plain + 3.0, listening: Listening { door_reach: 0.0, quiet_boost: 12.0 } })
+        .unwrap();
     assert_eq!(heard(&mut hearing, step.tagged(1)), None);
     for boost in [6.0, 12.0, 12.0] {
         hearing.pass_time(1.0).unwrap();
@@ -192,7 +205,10 @@ fn the_answer_depends_on_neither_the_threads_nor_what_went_before() {
     let answer = |threads: usize, openings: &[f32]| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let mut simulation = simulation(row_of_rooms(), Backend::Cpu);
-            let door = simulation.acoustics().door_at(DVec3::new(18.0, 1.0, 1.0), Material::named("door_hollow").unwrap()).unwrap();
+            let door = simulation
+                .acoustics()
+                .door_at(DVec3::new(18.0, 1.0, 1.0), Material::named("door_hollow").unwrap())
+                .unwrap();
             let (mut hearing, mut order) = (None::<Hearing>, Vec::from_iter((0..).zip(&places)));
             for &openness in openings {
                 simulation.set_door(PartId(0), &door, openness).unwrap();
@@ -232,7 +248,10 @@ fn a_designers_curve_gains_and_portals_reach_guards() {
     assert_near(designed(dull.clone(), None, noise).unwrap(), plain - 10.0, 0.5);
     assert_eq!(designed(dull, None, Noise { source: None, ..noise }), Some(plain));
     // The two are 8.7 m apart, but 9.3 m by the doorway.
-    let ending = |far: f32| SoundDesign { curve: Some(Curve::Points(vec![[far - 0.01, -19.4], [far, -120.0]])), ..SoundDesign::default() };
+    let ending = |far: f32| SoundDesign {
+        curve: Some(Curve::Points(vec![[far - 0.01, -19.4], [far, -120.0]])),
+        ..SoundDesign::default()
+    };
     assert_eq!(designed(ending(9.0), None, noise), None);
     assert_near(designed(ending(10.0), None, noise).unwrap(), plain, 1.0);
     let curtain = PortalDesign { gain: -12.0, ..PortalDesign::default() };
@@ -261,7 +280,8 @@ fn bad_numbers_are_refused_by_name_and_odd_places_are_heard_from() {
     // On the guard, on the floor, in a wall, and far outside; as loud and as soft as may be.
     for place in [FIRST_ROOM, [3.0, 0.0, 3.0], [6.0, 1.0, 3.0], [9e5, 9e5, 0.0]] {
         for level in [*LEVELS.start(), *LEVELS.end()] {
-            let Audibility { level, delay, direction, .. } = reading(&mut hearing, FIRST_ROOM, Noise::new(place, level)).heard;
+            let Audibility { level, delay, direction, .. } =
+                reading(&mut hearing, FIRST_ROOM, Noise::new(place, level)).heard;
             assert!(level.is_finite() && delay.is_finite() && Vec3::from(direction).is_finite(), "{place:?}");
         }
     }

@@ -50,7 +50,9 @@ fn tagged_sounds_rise_while_a_player_stands_still_and_fall_when_she_moves() {
     players.tag(SourceId(0), Some(5));
     players.tag(SourceId(1), Some(6));
     let moved = [HERE[0] + 0.3, HERE[1], HERE[2]];
-    for (now, place, risen) in [(0.0, HERE, 0.0), (1.0, HERE, 5.0), (4.0, HERE, 10.0), (4.125, moved, 5.0), (4.25, HERE, 0.0)] {
+    for (now, place, risen) in
+        [(0.0, HERE, 0.0), (1.0, HERE, 5.0), (4.0, HERE, 10.0), (4.125, moved, 5.0), (4.25, HERE, 0.0)]
+    {
         let levels = rendered(simulation, players, place, now, 1);
         assert_near(levels[0] - levels[1], risen, 0.7);
     }

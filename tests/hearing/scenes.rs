@@ -28,7 +28,9 @@ fn the_scenes_guard_hears_the_steps_only_while_the_door_is_open_and_the_machine_
 fn a_scenes_microphone_and_its_listeners_ear_at_the_door_are_in_the_rendered_sound() {
     let rooms = SCENE[..SCENE.find("keyframes").unwrap()].replace("duration = 12", "duration = 0.3");
     let level = |more: &str| {
-        let scene = format!("{rooms}\n[[source]]\nsound = 'noise'\ngain = -20\nposition = [12, 1, 3]\n[listener]\nposition = [7.75, 1.5, 4.5]\n{more}");
+        let scene = format!(
+            "{rooms}\n[[source]]\nsound = 'noise'\ngain = -20\nposition = [12, 1, 3]\n[listener]\nposition = [7.75, 1.5, 4.5]\n{more}"
+        );
         let (output, folder) = run(&scene, &["render", "--backend=cpu", "--layout=omni", "-o", "out.wav"]);
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let samples = hound::WavReader::open(folder.path().join("out.wav")).unwrap().into_samples::<f32>();
@@ -47,8 +49,10 @@ fn a_mistake_about_hearing_is_named_with_its_line_and_a_reach_is_in_the_files_un
         std::fs::write(folder.path().join("scene.toml"), text).unwrap();
         Scene::load(folder.path().join("scene.toml"), &LoadOptions::default()).map_err(|error| error.to_string())
     };
-    for (good, bad, key) in [("tag = 1", "tag = 1.5", "source.tag"), ("threshold = 38", "treshold = 38", "`threshold`")] {
-        let (why, line) = (load(SCENE.replace(good, bad)).err().unwrap(), 1 + SCENE.lines().position(|line| line == good).unwrap());
+    for (good, bad, key) in [("tag = 1", "tag = 1.5", "source.tag"), ("threshold = 38", "treshold = 38", "`threshold`")]
+    {
+        let (why, line) =
+            (load(SCENE.replace(good, bad)).err().unwrap(), 1 + SCENE.lines().position(|line| line == good).unwrap());
         assert!(why.contains(key) && why.contains(&line.to_string()), "{why}");
     }
     let scene = load(format!("units = 'cm'\n{SCENE}door_reach = 50")).unwrap();

@@ -24,6 +24,10 @@ pub const QUIET_SECONDS: RangeInclusive<f32> = 0.0..=60.0;
 pub const MOST_QUIET_TAGS: usize = 256;
 /// The most remote microphones.
 pub const MOST_MICROPHONES: u8 = 4;
+/// The listener that microphone 0 is, in parameters and explanations. The others follow it.
+pub const FIRST_MICROPHONE: u8 = 128;
+/// Likewise for listener 0's ear behind a door, while it listens at one.
+pub const FIRST_DOOR_EAR: u8 = 192;
 /// What a microphone's gain may be, in decibels.
 pub const MICROPHONE_GAINS: RangeInclusive<f32> = -120.0..=60.0;
 /// The level of an [`Audibility`] where nothing arrives, in decibels.

@@ -92,7 +92,7 @@ impl Screen {
 
 /// The amplitude behind a half plane, by the approximation in ITU-R P.526, without the ripple on the lit side.
 #[inline]
-fn knife_edge(parameter: f32) -> f32 {
+pub(crate) fn knife_edge(parameter: f32) -> f32 {
     let shifted = parameter - 0.1;
     (0.452 / ((shifted * shifted + 1.0).sqrt() + shifted).max(0.1)).min(1.0)
 }

@@ -31,6 +31,7 @@ use crate::trace::Walls;
 pub(crate) use blend::SAME_TAP;
 use blend::sift;
 use detour::{Limits, detours, window};
+pub(crate) use diffraction::knife_edge;
 pub use edges::Edges;
 use flood::Flood;
 use graph::EVERYWHERE;
