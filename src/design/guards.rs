@@ -20,8 +20,17 @@ impl Designer {
 
     /// The gain of whatever designed doorway or door has this point and this normal.
     pub fn gain_through(&self, point: Vec3, normal: Vec3) -> Energy {
-        let ends = [-2.0, 2.0].map(|side| point + normal * side * SETTING_IN);
+        self.gain_between([-2.0, 2.0].map(|side| point + normal * side * SETTING_IN))
+    }
+
+    /// The gain of the designed doorways and doors on a straight line.
+    pub fn gain_between(&self, ends: [Vec3; 2]) -> Energy {
         self.site.as_ref().map_or(Energy::ONE, |site| site.filters.along(&ends))
+    }
+
+    /// Whether any portal is designed.
+    pub fn has_portals(&self) -> bool {
+        self.site.as_ref().is_some_and(|site| site.has_filters())
     }
 
     /// Whether two copies have the very same designs of portals.

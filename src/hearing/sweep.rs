@@ -10,8 +10,6 @@ use super::spot::{Company, Post, Spot};
 use super::spread::{Spread, total};
 use super::{Alert, Audibility, Hearing, Noise, Passage, Query, Reading, Report, SILENCE, SoundEvent, Step};
 use super::{energy_of, level_of, sound_of};
-use crate::design::Designer;
-use crate::snapshot::SourceId;
 use crate::units::{BANDS, Energy, SOUND_SPEED};
 
 /// The share of a source's energy, 80 dB down, under which a query finds silence.
@@ -30,11 +28,6 @@ pub struct Sweep {
     hearers: Vec<(u32, f32)>,
 }
 
-fn bend<'a>(designer: &'a Designer, noise: &Noise) -> Bend<'a> {
-    // The simulation hands out numbers from zero, so the last stands for no source.
-    Bend::new(designer.settings(SourceId(noise.source.unwrap_or(u32::MAX))))
-}
-
 impl Sweep {
     /// What one place gets of the sound that has been spread, and all that is heard of it there.
     #[inline(always)]
@@ -44,7 +37,7 @@ impl Sweep {
         self.found.clear();
         self.reader.read(model, &self.spread, (&Company::of(model, &posts), &posts), 1.0, &mut self.found);
         let (_, reached) = self.found.pop()?;
-        let energy = bend.energy(&reached, self.spread.sound, || spot.position.distance(self.spread.source.position));
+        let energy = bend.energy(&reached, self.spread.sound, || [self.spread.source.position, spot.position]);
         (total(energy) >= faintest).then_some((reached, energy))
     }
 
@@ -103,7 +96,7 @@ impl Hearing {
         let rises = event.as_ref().is_some_and(|event| rules.quiet_tags.contains(&event.1));
         // A sound that is too quiet to be heard can still mask, if the margin is positive or quiet sounds are heard.
         let depth = if rules.quiet_tags.is_empty() { 0.0 } else { guards.most_boost } + rules.masking_margin.max(0.0);
-        let (deeper, bend, sound) = (energy_of(-depth), bend(designer, noise), sound_of(noise));
+        let (deeper, bend, sound) = (energy_of(-depth), Bend::new(designer, noise), sound_of(noise));
         let source = Spot::new(model, model.space().level.to_local(noise.position.into()));
         sweep.spread.fill(model, passes, source, sound, guards.faintest * deeper / bend.headroom);
         sweep.found.clear();
@@ -139,8 +132,7 @@ impl Hearing {
         );
         let found = std::mem::take(&mut sweep.found);
         for (index, reached) in &found {
-            let energy =
-                bend.energy(reached, sound, || guards.all[*index as usize].spot.position.distance(source.position));
+            let energy = bend.energy(reached, sound, || [source.position, guards.all[*index as usize].spot.position]);
             hear(sweep, *index, reached, energy, None);
         }
         sweep.found = found;
@@ -193,7 +185,7 @@ impl Hearing {
         let spot = |position: [f64; 3]| Spot::new(model, model.space().level.to_local(position.into()));
         for run in order.chunk_by(|a, b| key(a) == key(b)) {
             let noise = &queries[run[0]].noise;
-            let (faintest, bend) = (energy_of(noise.level) * FAINTEST_READING, bend(designer, noise));
+            let (faintest, bend) = (energy_of(noise.level) * FAINTEST_READING, Bend::new(designer, noise));
             dispatch!(Level::new(), _ => {
                 sweep.spread.fill(model, passes, spot(noise.position), sound_of(noise), faintest / bend.headroom);
                 for &index in run {

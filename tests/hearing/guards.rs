@@ -259,6 +259,17 @@ fn a_designers_curve_gains_and_portals_reach_guards() {
 }
 
 #[test]
+fn a_portals_gain_acts_on_a_sound_that_is_in_sight_through_it() {
+    let mut simulation = rooms_with_door(1.0);
+    let mut hearing = Hearing::new(Model::new(simulation.acoustics()).into());
+    let (listener, noise) = ([4.5, 1.05, 2.5], Noise::new([7.5, 1.05, 2.5], 60.0));
+    let plain = reading(&mut hearing, listener, noise).heard.level;
+    simulation.design_portal(DOORWAY, Some(PortalDesign { gain: -12.0, ..PortalDesign::default() })).unwrap();
+    hearing.set_design(simulation.designer().clone());
+    assert_near(reading(&mut hearing, listener, noise).heard.level, plain - 12.0, 1.0);
+}
+
+#[test]
 fn a_sound_with_no_occlusion_is_heard_in_a_sealed_room() {
     let sealed = Level::from_boxes(&[([0.0; 3], [12.0, 3.0, 5.0]), ([6.0, 0.0, 0.0], [6.0, 3.0, 5.0])], plaster());
     let mut designer = nextroom::design::Designer::new(&sealed);
