@@ -69,6 +69,8 @@ fn wander(game: &mut Client, sources: u32, frame: u32) {
 fn play_all(game: &mut Client, sources: u32) -> Outcome<Status> {
     game.load_clip(0, Sound::Samples { rate: 48_000, samples: (0..4800).map(|_| fastrand::f32() - 0.5).collect() });
     wander(game, sources, 0);
+    // One is heard in any level.
+    game.set_source(0, EARS);
     (0..sources).for_each(|source| game.play(source, 0, 0.1, true));
     game.commit();
     until(game, |status| status.voices > 0)
@@ -109,7 +111,7 @@ fn send() -> Outcome {
     Ok(())
 }
 
-/// Frames that are rendered from just before a play is sent until its first sample, less the sound's own travel.
+/// The time from a play's call until the block with its first sample is rendered, less the sound's own travel.
 fn play() -> Outcome {
     let folder = tempfile::tempdir()?;
     let wav = folder.path().join("heard.wav");
@@ -120,10 +122,17 @@ fn play() -> Outcome {
         let mut game = if way == "launched" { Client::launch(&launch)? } else { embed(settings)? };
         game.load_level(mesh_of(&grid::grid(4, 4)));
         game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.25] }).wait()?;
-        let mut sent = Vec::new();
+        // When the output's clock began: no later than any status allows.
+        let mut began = Instant::now();
+        for _ in 0..100 {
+            let rendered = game.status().wait()?.frames.saturating_sub(BLOCK as u64);
+            began = began.min(Instant::now() - Duration::from_secs_f64(rendered as f64 / 48_000.0));
+            std::thread::sleep(Duration::from_micros(700));
+        }
+        let (mut sent, before) = (Vec::new(), game.status().wait()?.underruns);
         frames(&mut game, |game, frame| {
             if frame % 7 == 6 {
-                sent.extend(game.status().wait().map(|status| status.frames as usize));
+                sent.push((began.elapsed().as_secs_f64() * 48_000.0) as usize);
                 // 48 frames away.
                 game.set_source(5000 + frame, [EARS[0] + 0.343, EARS[1], EARS[2]]);
                 game.play(5000 + frame, 0, 1.0, false);
@@ -132,10 +141,14 @@ fn play() -> Outcome {
             wander(game, sources, frame);
             frame < 285
         });
+        if game.status().wait()?.underruns > before {
+            return Err("an underrun moved the output's clock".into());
+        }
         game.close()?;
         let sound: Vec<f32> = hound::WavReader::open(&wav)?.samples().collect::<Result<_, _>>()?;
         let waited = |&sent: &usize| {
-            Some(sound[sent..].iter().position(|sample| *sample > 0.3)?.saturating_sub(48 + LIMITER_DELAY))
+            let first = sent + sound[sent..].iter().position(|sample| *sample > 0.3)? - 48 - LIMITER_DELAY;
+            Some(first.saturating_sub(sent))
         };
         let mut blocks: Vec<_> = sent.iter().filter_map(waited).map(|frames| frames as f64 / BLOCK as f64).collect();
         blocks.sort_by(f64::total_cmp);
@@ -179,7 +192,11 @@ fn idle() -> Outcome {
             frame < count
         })
     };
-    still(&mut game, 64, 300);
+    let mut updates = u64::MAX;
+    still(&mut game, 64, 0);
+    while std::mem::replace(&mut updates, game.status().wait()?.updates) != updates {
+        std::thread::sleep(Duration::from_millis(500));
+    }
     for sources in [0, 64] {
         let (before, began) = (process::time(service), Instant::now());
         still(&mut game, sources, 240);

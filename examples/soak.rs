@@ -18,7 +18,7 @@ use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use nextroom::client::{Client, Event, Launch, Pose, Sound, running_services};
+use nextroom::client::{Client, Event, Launch, Pose, Sound};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -90,14 +90,12 @@ impl Drop for Guest {
 fn soak(options: &Options) -> Outcome {
     let own = std::env::current_exe()?;
     let program = own.with_file_name(format!("../nextroom{}", std::env::consts::EXE_SUFFIX));
-    let others = running_services();
     let mut game = Client::launch(&Launch {
         program,
         options: vec![format!("--output={}", options.output).into()],
         ..Launch::default()
     })?;
-    let new: Vec<_> = running_services().into_iter().filter(|socket| !others.contains(socket)).collect();
-    let [socket] = &new[..] else { return Err("another service started at the same moment; try again".into()) };
+    let socket = &game.socket().ok_or("the service has no socket")?.to_owned();
     let levels = [4, 6].map(|size| {
         let mut boxes = grid::grid(size, size);
         boxes.pop();

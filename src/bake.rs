@@ -23,7 +23,7 @@ const FORMAT: u32 = 1;
 
 /// The extension of the bakes in a service's cache, and how many it keeps.
 const CACHED: &str = "nextroom-cache";
-const MOST_CACHED: usize = 8;
+const MOST_CACHED: usize = 4;
 
 /// Why a bake isn't used.
 #[derive(Debug, thiserror::Error)]

@@ -23,9 +23,11 @@ pub fn in_process(settings: Settings) -> Result<Client, ClientError> {
 struct Embedded {
     settings: Settings,
     starts: u32,
-    /// It ends when the sender is dropped.
-    running: Option<(oneshot::Sender<()>, JoinHandle<Result<(), ServiceError>>)>,
+    running: Option<Running>,
 }
+
+/// It ends when the sender is dropped.
+type Running = (oneshot::Sender<()>, JoinHandle<Result<(), ServiceError>>);
 
 impl Host for Embedded {
     fn open(&mut self) -> io::Result<Box<dyn Stream>> {

@@ -56,7 +56,7 @@ impl Engine {
     pub(super) fn notify_parameters(&mut self, notice: Notice) {
         match notice {
             Notice::Updated => self.send_parameters(),
-            Notice::SourceRemoved(id) => self.reports.0.values_mut().for_each(|reports| drop(reports.remove(&id))),
+            Notice::SourceRemoved(id) => self.reports.0.values_mut().for_each(|reports| _ = reports.remove(&id)),
             Notice::Disconnected(game) => drop(self.reports.0.remove(&game)),
             _ => {}
         }

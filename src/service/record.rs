@@ -105,8 +105,8 @@ impl Engine {
         let (Some(Recorder { orders: slot, path, .. }), Some(output)) = (&mut self.recorder, &self.output) else {
             return;
         };
-        let sent = slot.as_ref().map(|orders| orders.try_send((output.statistics().frames, entry(), files)));
-        if let Some(Err(TrySendError::Full(_))) = sent {
+        let Some(orders) = slot else { return };
+        if let Err(TrySendError::Full(_)) = orders.try_send((output.statistics().frames, entry(), files)) {
             tracing::warn!("{}: the recording ends here: the disk is too slow", path.display());
             *slot = None;
         }

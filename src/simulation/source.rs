@@ -144,6 +144,10 @@ impl Source {
         let straight = || self.body.place.position.distance(listener.place.position);
         self.path = loudest.map_or_else(straight, |arrival| arrival.delay.0 * SOUND_SPEED);
         self.claims = Claims::new(self.loudness * self.weight * self.favour, self.path, budget);
+        // One that has had enough leaves its rays to the fainter ones, or a still scene would take minutes to settle.
+        if self.rays_while_still >= self.enough_rays.max(1) {
+            self.claims.rays *= 1e-3;
+        }
     }
 
     /// Whether it has found all that it will, where it and the listener are.

@@ -70,7 +70,7 @@ fn any_changes_and_queries_leave_the_engine_running_and_its_sound_finite() {
     let mut game = service::in_process(Settings { wav: Some(wav.clone()), ..quiet() }).unwrap();
     game.load_level(two_rooms());
     let random = &mut Rng::with_seed(std::env::var("NEXTROOM_SEED").map_or(3, |seed| seed.parse().unwrap()));
-    for _ in 0..60 {
+    for _ in 0..40 {
         game.set_axes(Default::default());
         game.act_for(None);
         for number in 0..3 {

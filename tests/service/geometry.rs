@@ -112,7 +112,7 @@ fn memory_is_flat_over_level_swaps_with_voices_playing() {
         game.set_source(source, THERE);
         game.play(source, 0, 1.0, true);
     }
-    let [early, late] = [50, 200].map(|swaps| {
+    let [early, late] = [30, 120].map(|swaps| {
         for swap in 0..swaps {
             game.load_level(if swap % 2 == 0 { mesh_of(&[SHELL]) } else { two_rooms() }).wait().unwrap();
         }

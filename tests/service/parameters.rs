@@ -37,13 +37,32 @@ fn the_figures_agree_with_what_is_rendered() {
             println!("band {band}: {error:+.2} dB, decay x{ratio:.3}");
             assert!(error.abs() < 1.0 && (ratio - 1.0).abs() < 0.12, "band {band}: {error} dB, decay x{ratio}");
         }
-        // The first half millisecond has the direct sound alone. AmbiX is W, left, up and front.
-        let flow: Vec3 = frames[..32].iter().map(|&[w, left, up, front]| w * Vec3::new(-left, up, -front)).sum();
-        assert!(flow.angle_between(source.direct.direction.into()).to_degrees() < 5.0, "{flow} {source:?}");
-        let direct =
-            Echogram::of_response(frames[..48].iter().map(|frame| 2.0 * frame[0]).chain([0.0; 4800])).remaining(5)[0];
-        assert!(decibels(direct / source.direct.gains[5].powi(2)).abs() < 1.0, "{direct} {source:?}");
-        assert!(place == THERE || source.reflections == 2);
+        // AmbiX is W, left, up and front.
+        let flow = |frames: &[[f32; 4]]| -> Vec3 {
+            let each = |channel: fn(&[f32; 4]) -> f32| {
+                Echogram::of_response(frames.iter().map(channel).chain([0.0; 4800])).remaining(4)[0]
+            };
+            // The product of W and another channel, from the energies of their sum and difference.
+            Vec3::new(
+                each(|frame| frame[0] - frame[1]) - each(|frame| frame[0] + frame[1]),
+                each(|frame| frame[0] + frame[2]) - each(|frame| frame[0] - frame[2]),
+                each(|frame| frame[0] - frame[3]) - each(|frame| frame[0] + frame[3]),
+            )
+        };
+        let paths = [&source.direct].into_iter().chain(all.reflections_of(&source));
+        let parts =
+            paths.map(|path| (path.gains, path.direction)).chain([(source.reverb.gains, source.reverb.direction)]);
+        let told: Vec3 = parts.map(|(gains, direction)| gains[4].powi(2) * Vec3::from(direction)).sum();
+        let [heard, told] = [flow(frames), told].map(|flow| flow / echogram.remaining(4)[0]);
+        println!("the mean direction is {heard}, and was told as {told}");
+        assert!(heard.distance(told) < 0.15 && (place != THERE || told.length() > 0.15), "{heard} {told}");
+        if place != THERE {
+            // The first millisecond has the direct sound alone.
+            let direct = flow(&frames[..48]);
+            assert!(direct.angle_between(source.direct.direction.into()).to_degrees() < 2.0, "{direct} {source:?}");
+            assert!(decibels(direct.length() / source.direct.gains[4].powi(2)).abs() < 0.5, "{direct} {source:?}");
+            assert_eq!(source.reflections, 2);
+        }
     }
 }
 

@@ -125,14 +125,18 @@ impl Drop for Line {
 }
 
 /// Linux runs a woken thread at once on the waker's core if no other is free, which would cost the game's thread a
-/// whole time slice in the middle of a commit. A batch thread has the same share, but waits its turn.
+/// whole time slice in the middle of a commit. A batch thread has the same share, but waits its turn. Any other
+/// policy that the thread has from the game is kept.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 fn give_way(batch: bool) {
     #[cfg(target_os = "linux")]
-    // SAFETY: the call takes plain numbers and a pointer to a live struct, of which all zeros is a valid value.
+    // SAFETY: the calls take plain numbers and a pointer to a live struct, of which all zeros is a valid value.
     unsafe {
-        let policy = if batch { libc::SCHED_BATCH } else { libc::SCHED_OTHER };
-        libc::pthread_setschedparam(libc::pthread_self(), policy, &std::mem::zeroed());
+        let (from, to) =
+            if batch { (libc::SCHED_OTHER, libc::SCHED_BATCH) } else { (libc::SCHED_BATCH, libc::SCHED_OTHER) };
+        if libc::sched_getscheduler(0) == from {
+            libc::pthread_setschedparam(libc::pthread_self(), to, &std::mem::zeroed());
+        }
     }
 }
 
