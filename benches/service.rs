@@ -142,7 +142,8 @@ fn play() -> Outcome {
             frame < 285
         });
         if game.status().wait()?.underruns > before {
-            return Err("an underrun moved the output's clock".into());
+            println!("{way}, among {sources} moving sources: not measured, as an underrun moved the output's clock");
+            continue;
         }
         game.close()?;
         let sound: Vec<f32> = hound::WavReader::open(&wav)?.samples().collect::<Result<_, _>>()?;

@@ -126,7 +126,7 @@ fn soak(options: &Options) -> Outcome {
         if let Some(event) = game.events().find(|event| matches!(event, Event::Refused(_) | Event::Lost(_))) {
             return Err(format!("{event:?}").into());
         }
-        if frame % LINE == LINE / 2 {
+        if frame % LINE == LINE / 2 && asked.is_none() {
             asked = Some(game.status());
         }
         if let Some(status) = asked.as_ref().and_then(|asked| asked.poll()).transpose()? {
@@ -148,9 +148,12 @@ fn soak(options: &Options) -> Outcome {
 
     // Both levels have been loaded by the second quarter.
     let most = |quarter: usize| {
-        memories.chunks(memories.len().div_ceil(4)).nth(quarter).into_iter().flatten().copied().reduce(f64::max)
+        memories.chunks(memories.len().div_ceil(4).max(1)).nth(quarter).into_iter().flatten().copied().reduce(f64::max)
     };
-    let (early, late) = most(1).zip(most(3)).filter(|(early, _)| early.is_finite()).ok_or("memory couldn't be read")?;
+    let (early, late) = most(1)
+        .zip(most(3))
+        .filter(|(early, _)| early.is_finite())
+        .ok_or("memory couldn't be read, or the service answered too seldom")?;
     println!("{underruns} underruns; at most {early:.0} MB in the second quarter, and {late:.0} MB in the last");
     match (underruns > 0, late > early * GROWTH.0 + GROWTH.1) {
         (false, false) => Ok(()),
