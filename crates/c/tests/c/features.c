@@ -171,9 +171,10 @@ static void the_hut_is_explained_and_designed(void) {
     OK(nr_design_portal(client, (NrPlace){1.5, 1, 0}, &portal));
     OK(nr_design_cell(client, (NrPlace){1.5, 1, -4}, &(NrCellDesign){.wet = -6, .decay = 1}));
     HOLDS(near(gain(), before * sqrtf(0.5f)));
+    OK(nr_stop_reporting(client, 1));
     OK(nr_explain(client, 1, 0, &ticket));
     OK(nr_read_explanation(ticket, NR_FOREVER, &why));
-    HOLDS(strstr(why.silence, "playing nothing") && !why.group && why.reverberation->span_count > 0);
+    HOLDS(why.silence && strstr(why.silence, "playing nothing") && !why.group && why.reverberation->span_count > 0);
     HOLDS(strstr(why.table, "design: cell"));
     OK(nr_forget(ticket));
 }
