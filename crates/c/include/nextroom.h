@@ -451,7 +451,7 @@ typedef struct NrReverb {
 typedef struct NrSourceParameters {
     // The game's number for it.
     uint32_t source;
-    // Who hears it.
+    // Who hears it: a player, or a microphone (numbered from 128) or an ear at a door, with its gain.
     uint8_t listener;
     // Changes when the source or the listener has jumped. Nothing should glide from one value to the next.
     uint8_t jumps;

@@ -35,7 +35,7 @@ impl Parameters {
 pub struct SourceParameters {
     /// The game's number for it.
     pub source: u32,
-    /// Who hears it: a player, or a [microphone](crate::hearing::FIRST_MICROPHONE) or an ear at a door, with its gain.
+    /// Who hears it: a player, or a microphone (numbered from 128) or an ear at a door, with its gain.
     pub listener: u8,
     /// Changes when the source or the listener has jumped. Nothing should glide from one value to the next.
     pub jumps: u8,
