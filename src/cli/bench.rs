@@ -65,6 +65,9 @@ struct Report {
     triangles: usize,
     /// Of the updates.
     threads: usize,
+    /// The share of the usual work that they did, and the milliseconds that a GPU had for each.
+    effort: f32,
+    gpu_budget_ms: f32,
     /// To analyse the level, on the first back end.
     ready_seconds: f64,
     ready_peak_memory_mb: Option<f64>,
@@ -95,11 +98,16 @@ impl Kernel {
 
 impl Bench {
     pub fn run(mut self) -> Outcome {
-        self.working.effort()?;
+        let effort = self.working.effort()?;
         let scene = self.level.as_ref().map_or_else(|| Ok(Scene::demo()), |path| self.reading.load(path))?;
         distinct(&scene, self.plot.iter().chain(&self.export))?;
         if self.plot.is_some() && self.plot == self.export {
             return Err("--plot and --export name the same file".into());
+        }
+        let folder_is_missing =
+            |path: &&PathBuf| path.parent().is_some_and(|to| !to.as_os_str().is_empty() && !to.is_dir());
+        if let Some(path) = self.plot.iter().find(folder_is_missing) {
+            return Err(format!("{}: can't write it: there is no such folder", path.display()).into());
         }
         self.listener.into_iter().for_each(|place| check_listener(&scene.level, place));
         self.sources.sort_unstable();
@@ -114,6 +122,8 @@ impl Bench {
             version: VERSION,
             triangles: acoustics.level.triangles.len(),
             threads: self.update_threads.map_or(rayon::current_num_threads(), usize::from),
+            effort: effort.share,
+            gpu_budget_ms: effort.gpu_ms,
             ready_seconds: start.elapsed().as_secs_f64(),
             ready_peak_memory_mb: peak_memory_mb(),
             kernels: Vec::new(),
@@ -169,9 +179,10 @@ fn known(value: Option<f64>, decimals: usize) -> String {
 }
 
 fn table(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let Report { triangles, threads, ready_seconds, .. } = report;
+    let Report { triangles, threads, ready_seconds, effort, gpu_budget_ms, .. } = report;
     let memory = known(report.ready_peak_memory_mb, 0);
-    writeln!(out, "{triangles} triangles, ready in {ready_seconds:.2} s and {memory} MB; update threads: {threads}")?;
+    writeln!(out, "{triangles} triangles, ready in {ready_seconds:.2} s and {memory} MB")?;
+    writeln!(out, "update threads: {threads}; effort: {effort}; GPU budget: {gpu_budget_ms} ms")?;
 
     writeln!(out, "\nmillions of ray segments a second\nscattering  mirrored")?;
     for Kernel { description, scattering, mirrored, .. } in &report.kernels {

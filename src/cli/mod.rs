@@ -75,6 +75,13 @@ pub fn run() -> ExitCode {
         // SAFETY: no other thread has been started.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // By default glibc raises both as large blocks are freed, and then keeps hundreds of megabytes of old levels.
+    // SAFETY: the calls take plain numbers.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
+    }
     match perform(command, threads.map(usize::from)) {
         Ok(()) => ExitCode::SUCCESS,
         // As in `nextroom inspect level.obj | head`.

@@ -20,8 +20,8 @@ pub struct Reading {
     /// Metres in one of the file's units
     #[arg(long, default_value = "1", value_parser = positive)]
     scale: f64,
-    /// The file's up axis, such as y, z or -z [default: y]
-    #[arg(long, allow_hyphen_values = true, value_name = "AXIS")]
+    /// The file's up axis: x, y or z [default: y]
+    #[arg(long, value_name = "AXIS")]
     up: Option<Up>,
     /// Gives every face one material, which absorbs this share: one value, or seven for 125 Hz to 8 kHz
     #[arg(long, value_name = "A", requires = "scattering", value_parser = |text: &str| by_band(text, 1.0))]

@@ -35,11 +35,15 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, threads: Option<usize>) -> Outcome {
-        let file = self.file.map(Settings::load).transpose()?.unwrap_or_default();
+        let file = self.file.as_ref().map(Settings::load).transpose()?.unwrap_or_default();
         let scratch = Settings { cache: self.scratch.clone(), ..Settings::default() };
         let settings = Settings { threads, ..self.settings }.or(file).or(scratch).restarted(self.restarts);
         let path = settings.socket.as_ref().ok_or("there is no socket to listen on; give --socket PATH")?;
         let append = |path: &PathBuf| {
+            let found = path.canonicalize().ok();
+            if found.is_some() && self.level.iter().chain(&self.file).any(|input| input.canonicalize().ok() == found) {
+                return Err(format!("{}: the log would be written into a file that is being read", path.display()));
+            }
             File::options().create(true).append(true).open(path).map_err(|why| format!("{}: {why}", path.display()))
         };
         super::start_logs(settings.log.as_ref().map(append).transpose()?);

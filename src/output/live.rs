@@ -207,6 +207,7 @@ fn record(
         if last {
             return result.and(writer.finish());
         }
+        result = result.and_then(|()| writer.checkpoint());
         thread::park_timeout(POLL);
     }
 }

@@ -25,7 +25,8 @@ const MASK_OFFSET: u64 = 40;
 pub struct WavWriter {
     // Dropped before the file is deleted, as Windows needs.
     writer: hound::WavWriter<BufWriter<File>>,
-    temporary: NamedTempFile,
+    /// None once it has been put in its place.
+    temporary: Option<NamedTempFile>,
     path: PathBuf,
     /// The path with its links followed, so that they stay links.
     destination: PathBuf,
@@ -58,7 +59,16 @@ impl WavWriter {
         };
         let writer = hound::WavWriter::new(BufWriter::with_capacity(1 << 16, file), format);
         let writer = writer.map_err(|error| failed(path, error))?;
-        Ok(Self { writer, temporary, path: path.into(), destination, channels, mask: 0, samples: 0, broken: false })
+        Ok(Self {
+            writer,
+            temporary: Some(temporary),
+            path: path.into(),
+            destination,
+            channels,
+            mask: 0,
+            samples: 0,
+            broken: false,
+        })
     }
 
     /// A file that tells players which speaker each channel is for.
@@ -84,20 +94,27 @@ impl WavWriter {
         written.map_err(|error| failed(&self.path, error))
     }
 
-    /// Puts the file in its place.
-    pub fn finish(self) -> Result<(), OutputError> {
-        let Self { writer, mut temporary, path, destination, mask, broken, .. } = self;
-        if broken {
-            return Err(failed(&path, "a write failed"));
+    /// Makes all that has been written a whole file, in its place, in case the process is killed. Writing may go on.
+    pub fn checkpoint(&mut self) -> Result<(), OutputError> {
+        if self.broken {
+            return Err(failed(&self.path, "a write failed"));
         }
-        writer.finalize().map_err(|error| failed(&path, error))?;
+        self.writer.flush().map_err(|error| failed(&self.path, error))?;
+        let Some(mut temporary) = self.temporary.take() else { return Ok(()) };
         let place = || {
             temporary.seek(SeekFrom::Start(MASK_OFFSET))?;
-            temporary.write_all(&mask.to_le_bytes())?;
+            temporary.write_all(&self.mask.to_le_bytes())?;
+            // The writer shares this position.
+            temporary.seek(SeekFrom::End(0))?;
             temporary.as_file().sync_all()?;
-            temporary.persist(destination).map(drop).map_err(|error| error.error)
+            temporary.persist(&self.destination).map(drop).map_err(|error| error.error)
         };
-        place().map_err(|error| failed(&path, error))
+        place().map_err(|error| failed(&self.path, error))
+    }
+
+    /// Puts the file in its place.
+    pub fn finish(mut self) -> Result<(), OutputError> {
+        self.checkpoint()
     }
 }
 
@@ -111,7 +128,10 @@ mod tests {
         let (path, ordinary) = (folder.path().join("out.wav"), folder.path().join("ordinary"));
         let samples: Vec<f32> = (0..4200).map(|i| i as f32 / 1000.0 - 2.0).collect();
         let mut writer = WavWriter::create(&path, 420).unwrap();
-        writer.write(&samples).unwrap();
+        writer.write(&samples[..840]).unwrap();
+        writer.checkpoint().unwrap();
+        assert_eq!(hound::WavReader::open(&path).unwrap().duration(), 2);
+        writer.write(&samples[840..]).unwrap();
         writer.finish().unwrap();
         let mut reader = hound::WavReader::open(&path).unwrap();
         assert_eq!((reader.spec().channels, reader.spec().sample_rate), (420, 48_000));

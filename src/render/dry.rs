@@ -87,9 +87,8 @@ impl Playing {
         let (Signal::Clip(clip), last) = (&self.signal, &self.last) else { return None };
         let settled = (self.begin.max(last.time).max(last.gain.end)).max(self.rise.max(last.rise) + FADE);
         let whole = last.position as i64;
-        if start < settled || start + frames as i64 > self.end.min(self.fall) {
-            return None;
-        } else if last.step != 1.0 || whole as f64 != last.position {
+        let steady = start >= settled && start + frames as i64 <= self.end.min(self.fall);
+        if !steady || last.step != 1.0 || whole as f64 != last.position {
             return None;
         }
         let at = wrapped(whole + start - last.time, clip.samples());

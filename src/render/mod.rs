@@ -157,8 +157,8 @@ pub enum RenderError {
     /// Those past [`MAX_ARRIVALS`] were left out.
     #[error("source {id} has more than the limit of {MAX_ARRIVALS} arrivals", id = .0.0)]
     TooManyArrivals(SourceId),
-    /// The gain isn't finite, or is past [`MAX_GAIN`].
-    #[error("the gain is {0}; it must be a number no larger than {MAX_GAIN}")]
+    /// The gain is negative, isn't a number, or is past [`MAX_GAIN`].
+    #[error("the gain is {0}; it is a factor from 0 to {MAX_GAIN}, such as 0.5 for -6 dB")]
     Gain(f32),
     /// It isn't within [`PITCHES`].
     #[error("the pitch is {0}; it must be from {min} to {max}", min = PITCHES.start(), max = PITCHES.end())]

@@ -119,7 +119,7 @@ impl Changes {
 }
 
 pub(super) fn checked_gain(gain: f32) -> Result<f32, RenderError> {
-    if (-MAX_GAIN..=MAX_GAIN).contains(&gain) { Ok(gain) } else { Err(RenderError::Gain(gain)) }
+    if (0.0..=MAX_GAIN).contains(&gain) { Ok(gain) } else { Err(RenderError::Gain(gain)) }
 }
 
 /// How far a play has got, as the audio thread last saw.

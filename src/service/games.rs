@@ -161,8 +161,10 @@ impl Engine {
                 game.asked.push_back(Asked { ticket, question, caller, since: Instant::now(), _room });
             }
             (Request::Frame(changes), _) => {
-                self.pace.step();
+                // Most games place everything in every frame, whether it has moved or not.
+                let idle = self.pace.is_asleep() && self.reports.is_empty() && changes.iter().all(Change::only_places);
                 self.make_changes(caller, changes);
+                if idle && self.simulation.is_settled() { self.pace.sleep() } else { self.pace.step() }
             }
             (Request::Changes(changes), _) => self.make_changes(caller, changes),
             (Request::Pulse, _) => game.wants_pulse = true,

@@ -102,6 +102,16 @@ pub struct Geometry {
     free: Vec<PartId>,
 }
 
+impl Geometry {
+    /// A scene's doors are numbered from 0, and mustn't take the numbers of a game's.
+    pub fn check_room_for(&self, doors: usize) -> Outcome {
+        let taken = self.doors.iter().filter(|&(&id, hung)| hung.owner.is_some() && usize::from(id) < doors);
+        taken.map(|(id, _)| id).min().map_or(Ok(()), |id| {
+            Err(format!("the scene now has a door {id}, and so has the game; number the game's from 1000, say").into())
+        })
+    }
+}
+
 fn affine(space: &Mapping, Pose { position, orientation, scale }: Pose) -> Outcome<DAffine3> {
     let turn = DVec4::from(Vec4::from(orientation)).try_normalize().ok_or("its orientation is not a rotation")?;
     let scale = Vec3::from(scale).as_dvec3();

@@ -43,6 +43,16 @@ impl Pace {
         self.within(LATEST);
     }
 
+    /// Whether no update is wanted.
+    pub fn is_asleep(&self) -> bool {
+        self.gap.is_none()
+    }
+
+    /// Takes back the wish for an update.
+    pub fn sleep(&mut self) {
+        self.gap = None;
+    }
+
     fn within(&mut self, gap: Duration) {
         self.gap = Some(self.gap.map_or(gap, |other| other.min(gap)));
     }

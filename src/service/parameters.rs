@@ -17,6 +17,10 @@ use crate::units::{BANDS, Energy, SOUND_SPEED};
 pub struct Reports(BTreeMap<GameId, FxHashMap<SourceId, Report>>);
 
 impl Reports {
+    pub fn is_empty(&self) -> bool {
+        self.0.values().all(FxHashMap::is_empty)
+    }
+
     /// Whether any connection takes a source's parameters, to play it in a mixer of its own.
     pub fn has(&self, source: SourceId) -> bool {
         self.0.values().any(|reports| reports.contains_key(&source))

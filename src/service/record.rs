@@ -3,7 +3,7 @@
 //! The file is a header, then entries that are framed as messages are. It is written as the run goes, so what a
 //! killed service leaves is good up to its last whole entry.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
@@ -77,7 +77,12 @@ impl Recorder {
             {
                 return Err(io::Error::other("something that isn't a recording is there"));
             }
-            let mut out = BufWriter::new(File::create(path)?);
+            let file = File::options().write(true).create(true).truncate(false).open(path)?;
+            if let Err(TryLockError::WouldBlock) = file.try_lock() {
+                return Err(io::Error::other("another service is recording to it"));
+            }
+            file.set_len(0)?;
+            let mut out = BufWriter::new(file);
             out.write_all(MAGIC).and(out.write_all(VERSIONS.as_flattened()))?;
             let (orders, inbox) = mpsc::sync_channel(BACKLOG);
             let _ = orders.send((0, Entry::Start(start.into()), files));

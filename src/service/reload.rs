@@ -138,6 +138,7 @@ impl Engine {
         level: Option<Level>,
     ) -> Outcome {
         if let Some(level) = level {
+            self.geometry.check_room_for(scene.doors.len())?;
             self.simulation.replace_level(level, &scene.doors)?;
             self.rehang_doors(&scene.doors)?;
         }

@@ -130,3 +130,32 @@ fn a_service_that_cant_start_is_an_error() {
     assert!(why(Client::launch(&launching(&["--effort=7"]))).contains("ended with"));
     assert!(why(service::in_process(Settings { effort: Some(7.0), ..quiet() })).contains("effort is 7"));
 }
+
+#[test]
+fn a_restart_waits_for_a_broken_scene_and_restores_no_value_that_was_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut game) = (folder.path().join("rooms.toml"), launch(&["--layout=omni"]));
+    let boxes =
+        [&[SHELL][..], &WALL].concat().into_iter().map(|(min, max)| format!("[[box]]\nmin = {min:?}\nmax = {max:?}\n"));
+    let scene = format!("version = 1\n{}", boxes.collect::<String>());
+    std::fs::write(&path, &scene).unwrap();
+    game.load_level(path.as_path());
+    game.add_door(0, DOORWAY, "door_solid");
+    game.set_door(0, 0.0);
+    game.set_listener(HERE, AHEAD);
+    game.set_source(0, THERE);
+    game.report(0, Some(0));
+    settle(&mut game);
+    game.set_door(0, -0.001);
+    game.set_source(0, [f64::NAN; 3]);
+    let (shut, before) = (figures(&mut game).sources[0], game.status().wait().unwrap());
+
+    std::fs::write(&path, format!("{scene}oops")).unwrap();
+    signal("KILL", before.process);
+    eventually(|| game.events().find(|event| matches!(event, Event::Lost(why) if why.contains("rooms.toml"))));
+    std::fs::write(&path, &scene).unwrap();
+    restored(&mut game);
+    settle(&mut game);
+    let again = figures(&mut game).sources[0];
+    assert!((level(&again) - level(&shut)).abs() < 3.0, "{shut:?} {again:?}");
+}

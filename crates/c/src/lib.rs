@@ -2,6 +2,8 @@
 //!
 //! Every `unsafe` block here rests on the header's rule that a pointer is NULL, or valid for its type and count.
 
+#![expect(clippy::enum_variant_names, reason = "C has one namespace, so each variant carries its prefix")]
+
 mod result;
 
 mod connection;

@@ -148,7 +148,9 @@ impl<'a> Field<'a> {
         let entries = self.entries()?;
         if let Some((key, field)) = entries.iter().find(|(key, _)| !keys.contains(key)) {
             let (nearest, all) = (nearest(key, keys.iter().copied()), keys.join(", "));
-            return Err(field.error(format_args!("isn't a key; did you mean `{nearest}`? The keys here are: {all}")));
+            let alike = strsim::jaro_winkler(&key.chars().take(100).collect::<String>().to_lowercase(), nearest) > 0.75;
+            let hint = if alike { format!("; did you mean `{nearest}`?") } else { ".".into() };
+            return Err(field.error(format_args!("isn't a key{hint} The keys here are: {all}")));
         }
         Ok(Table { whole: self.clone(), entries })
     }

@@ -25,10 +25,12 @@ const FASTEST: f32 = 1.5;
 /// Under that of the service's own output, which a game's link must never hold up.
 const PRIORITY: i32 = 4;
 
+/// Its samples, and the play that a source has of them.
+type Input = (Arc<Stream>, Option<(SourceId, Handle)>);
+
 pub struct Link {
     pub mixer: Mixer,
-    /// Each one's samples, and the play that a source has of them.
-    inputs: Vec<(Arc<Stream>, Option<(SourceId, Handle)>)>,
+    inputs: Vec<Input>,
     closed: Arc<AtomicBool>,
 }
 

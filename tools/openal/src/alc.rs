@@ -17,6 +17,8 @@ pub type Handle = usize;
 const NAME: &CStr = c"Nextroom";
 /// As a list of names, which ends with an empty one.
 const NAMES: &[u8] = b"Nextroom\0\0";
+/// An empty list of names.
+static NO_NAMES: [c_char; 2] = [0; 2];
 const EXTENSION: &CStr = c"ALC_ENUMERATION_EXT";
 /// Times a second that the service updates, about.
 const REFRESH: i32 = 60;
@@ -149,7 +151,7 @@ pub extern "C" fn alcGetString(device: Handle, property: i32) -> *const c_char {
         Ok(match property {
             ALC_DEVICE_SPECIFIER if device == 0 => NAMES.as_ptr().cast(),
             ALC_DEVICE_SPECIFIER | ALC_DEFAULT_DEVICE_SPECIFIER => NAME.as_ptr(),
-            ALC_CAPTURE_DEVICE_SPECIFIER | ALC_CAPTURE_DEFAULT_DEVICE_SPECIFIER => b"\0\0".as_ptr().cast(),
+            ALC_CAPTURE_DEVICE_SPECIFIER | ALC_CAPTURE_DEFAULT_DEVICE_SPECIFIER => NO_NAMES.as_ptr(),
             ALC_EXTENSIONS => EXTENSION.as_ptr(),
             ALC_NO_ERROR => c"No Error".as_ptr(),
             ALC_INVALID_DEVICE => c"Invalid Device".as_ptr(),

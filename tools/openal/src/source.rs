@@ -24,6 +24,8 @@ pub struct Source {
     pub queue: VecDeque<Arc<Buffer>>,
     /// Frames into the queue. While it isn't playing or paused, this is where it will start.
     pub cursor: usize,
+    /// Frames before the cursor that have been sent to the service, and have yet to be played.
+    pub unplayed: usize,
     /// Goes up whenever the game moves the cursor.
     pub take: u64,
 }
@@ -63,6 +65,7 @@ impl Source {
             kind: AL_UNDETERMINED,
             queue: VecDeque::new(),
             cursor: 0,
+            unplayed: 0,
             take: 0,
         }
     }
@@ -134,7 +137,7 @@ impl Source {
             AL_SEC_OFFSET | AL_SAMPLE_OFFSET | AL_BYTE_OFFSET => {
                 let frame = value / self.per_frame(property);
                 ensure(value == 0.0 || (0.0..self.frames() as f64).contains(&frame), AL_INVALID_VALUE)?;
-                (self.cursor, self.take) = (frame as usize, self.take + 1);
+                (self.cursor, self.unplayed, self.take) = (frame as usize, 0, self.take + 1);
             }
             AL_BUFFER => {
                 let buffer = buffers.get(value as i64 as u32).map_err(|_| AL_INVALID_VALUE)?;
@@ -168,9 +171,10 @@ impl Source {
             AL_CONE_OUTER_ANGLE => self.cone[1].into(),
             AL_CONE_OUTER_GAIN => self.cone[2].into(),
             AL_SEC_OFFSET | AL_SAMPLE_OFFSET | AL_BYTE_OFFSET if !self.is_active() => 0.0,
-            // A stream's cursor reaches its end a little before its sound does.
             AL_SEC_OFFSET | AL_SAMPLE_OFFSET | AL_BYTE_OFFSET => {
-                self.cursor.min(self.frames().saturating_sub(1)) as f64 * self.per_frame(property)
+                let wrapped = if self.looping && self.unplayed > self.cursor { self.frames() } else { 0 };
+                let played = (self.cursor + wrapped).saturating_sub(self.unplayed);
+                played.min(self.frames().saturating_sub(1)) as f64 * self.per_frame(property)
             }
             AL_BUFFER => self.queue.get(self.current().map_or(0, |at| at.0)).map_or(0, |buffer| buffer.name).into(),
             AL_SOURCE_STATE => self.state.into(),
@@ -224,6 +228,6 @@ impl Source {
     }
 
     fn end(&mut self, state: i32) {
-        (self.state, self.cursor, self.take) = (state, 0, self.take + 1);
+        (self.state, self.cursor, self.unplayed, self.take) = (state, 0, 0, self.take + 1);
     }
 }

@@ -154,6 +154,7 @@ impl Voice {
             samples.extend(source.queue[index].floats(within..within + frames));
             (source.cursor, *sent) = (source.cursor + frames, *sent + frames as u64);
         }
+        source.unplayed = sent.saturating_sub(*played) as usize;
         if !samples.is_empty() {
             client.queue(self.id, &samples);
         }
@@ -172,6 +173,8 @@ impl Voice {
             _ if self.take != source.take => {}
             Event::Finished(_) => source.stop(),
             Event::Played { frames, .. } => self.stream.iter_mut().for_each(|[_, played]| *played = frames),
+            // One may still be on its way when the game pauses.
+            Event::Position { .. } if source.state == AL_PAUSED => {}
             Event::Position { seconds, .. } => {
                 source.cursor = (seconds * f64::from(self.format.rate)).round() as usize % source.frames().max(1);
             }

@@ -185,7 +185,8 @@ impl<'a> Game<'a> {
         ask(clap());
         send(Request::Frame(self.prepare()));
         ask(Question::Status);
-        (answered(), answered());
+        answered();
+        answered();
         self.time(|round| {
             let mut changes = Vec::with_capacity(1024);
             let question = self.round(round, |change| changes.push(change));
@@ -198,7 +199,8 @@ impl<'a> Game<'a> {
                 "emit" => while !matches!(receive(), Reply::Event(Event::Hearing(_))) {},
                 "parameters" => {
                     // Those before the answer are of earlier frames.
-                    (ask(Question::Status), answered());
+                    ask(Question::Status);
+                    answered();
                     while !matches!(receive(), Reply::Event(Event::Parameters(_))) {}
                 }
                 _ => _ = ((!asked).then(|| ask(Question::Status)), answered()),

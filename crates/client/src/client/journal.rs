@@ -60,7 +60,8 @@ impl Journal {
         match change {
             Change::Space(space) if Mapping::new(space).is_ok() => self.space = Arc::new(**space),
             Change::ActFor(game) => self.acting_for = *game,
-            _ if self.acting_for.is_some() => {}
+            // The service keeps what it had in place of a value that it refuses, so that is what a new one must get.
+            _ if self.acting_for.is_some() || !change.is_in_range() => {}
             _ => {
                 self.playing.note(change);
                 self.keep(change);
@@ -116,6 +117,13 @@ impl Journal {
             record.load = Some(asked);
         }
         waiter
+    }
+
+    /// Whether a ticket is that of the level, asked for again in a replay, and the game hasn't asked for another.
+    pub fn replays_level(&self, ticket: u64) -> bool {
+        let loaded = self.things.get(&Thing::LEVEL).and_then(|record| record.load.as_ref());
+        loaded.is_some_and(|asked| asked.ticket == ticket)
+            && self.unanswered.values().all(|question| question.loads != Some(Thing::LEVEL))
     }
 
     /// The service has gone. Gives up the questions that it may have died of.

@@ -272,6 +272,10 @@ impl Keeper {
         match reply {
             Reply::Closing(why) => return Err(io::Error::other(why)),
             Reply::Answer { ticket: RESTORED, .. } => self.deliver(Event::Restored, 0),
+            // Its file may have been saved with a mistake since. With no walls, everything would be heard.
+            Reply::Answer { ticket, answer: Err(why) } if self.journal.replays_level(ticket) => {
+                return Err(io::Error::other(why));
+            }
             Reply::Answer { ticket, answer } => self.answer(ticket, answer),
             Reply::Event(Event::Parameters(newest)) => {
                 // The last are dropped after the lock is.

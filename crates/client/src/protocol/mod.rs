@@ -26,7 +26,8 @@ pub use space::{Axes, AxesError, Axis, Mapping, Space};
 pub use status::Status;
 pub use wire::{LONGEST_MESSAGE, Stream, Wire, at_most, decode, encode};
 
-use crate::emission::Emission;
+use crate::design::SoundDesign;
+use crate::emission::{Emission, Voicing};
 
 /// Both sides must speak the same.
 pub const VERSION: u32 = 1;
@@ -230,6 +231,40 @@ impl Change {
             Self::RemoveSource { source } => Keep::Forget(Thing::source(*source)),
             Self::RemoveListener { listener } => Keep::Forget(Thing::new("listener", *listener)),
             Self::Report { source, .. } => Keep::Latest(Thing::source(*source), "report"),
+        }
+    }
+
+    /// Whether all that it does is to move or turn a source or a listener.
+    pub fn only_places(&self) -> bool {
+        matches!(self, Self::Source { .. } | Self::TurnSource { .. } | Self::Listener { .. })
+    }
+
+    /// False if any service would refuse it for its values alone.
+    pub fn is_in_range(&self) -> bool {
+        let finite = |place: &[f64; 3]| place.iter().all(|value| value.is_finite());
+        let turns = |orientation: &[f32; 4]| glam::Vec4::from(*orientation).try_normalize().is_some();
+        match self {
+            Self::Listener { position, orientation, camera, .. } => {
+                finite(position) && turns(orientation) && camera.as_deref().is_none_or(finite)
+            }
+            Self::Source { position, .. } | Self::Hearing(hearing::Change::Guard { position, .. }) => finite(position),
+            Self::TurnSource { orientation, .. } => turns(orientation),
+            // Its radius is in the game's units, and so has no limit here.
+            Self::Emission { emission, .. } => {
+                let voicing = Voicing { radius: emission.voicing.radius.clamp(f32::MIN, 0.0), ..emission.voicing };
+                Emission { voicing, ..Emission::clone(emission) }.check().is_ok()
+            }
+            Self::Geometry(geometry::Change::Door { openness, .. }) => (0.0..=1.0).contains(openness),
+            Self::Geometry(geometry::Change::MovePart { pose, .. }) => {
+                finite(&pose.position) && turns(&pose.orientation)
+            }
+            // Likewise its curve's lengths.
+            Self::Design(design::Change::Sound { design, .. }) => {
+                SoundDesign { curve: None, ..SoundDesign::clone(design) }.check().is_ok()
+            }
+            Self::Design(design::Change::Cell { design: Some(design), .. }) => design.check().is_ok(),
+            Self::Design(design::Change::Portal { design: Some(design), .. }) => design.check().is_ok(),
+            _ => true,
         }
     }
 

@@ -54,6 +54,8 @@ pub struct Session {
     pub lost: Option<String>,
     /// The last thing that went wrong, until it is dismissed.
     pub trouble: Option<String>,
+    /// How many sources and doors the scene had when it was last loaded.
+    counts: [usize; 2],
     /// The listener, or when watching a game, the camera that flies.
     pub head: Pose,
     pub chosen: Option<Chosen>,
@@ -74,7 +76,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(client: Client, options: Options) -> Self {
-        let (feed, level, loading, broken, lost, trouble, head, chosen, edits) = Default::default();
+        let (feed, level, loading, broken, lost, trouble, counts, head, chosen, edits) = Default::default();
         let mut session = Self {
             client,
             options,
@@ -84,6 +86,7 @@ impl Session {
             broken,
             lost,
             trouble,
+            counts,
             head,
             chosen,
             edits,
@@ -207,6 +210,7 @@ impl Session {
             self.head.position += (origin - sight.origin).as_vec3();
             return self.redo_edits();
         }
+        self.counts = [chart.scene.sources.len(), chart.scene.doors.len()];
         self.drop_edits();
         self.feed.forget_work();
         // It takes a few looks for the sources to have their levels.
@@ -293,13 +297,25 @@ impl Session {
         for (name, like) in materials.clone() {
             self.set_material(&name, &like);
         }
+        // One with no name is called after its place in the file, which may now be another's.
+        let counts = [scene.sources.len(), scene.doors.len()];
+        let were = std::mem::replace(&mut self.counts, counts);
+        let mut lost = Vec::new();
+        let mut find = |kind: usize, names: &[String], name: String| {
+            let by_place = name.strip_prefix(["source ", "door "][kind]).is_some_and(|n| n.parse::<u32>().is_ok());
+            let index =
+                names.iter().position(|found| *found == name).filter(|_| !by_place || were[kind] == counts[kind]);
+            lost.extend(index.is_none().then_some(name));
+            index
+        };
         for (name, offset) in shifted.into_values() {
-            let index = scene.sources.iter().position(|found| *found == name);
-            index.into_iter().for_each(|index| self.shift(index as u32, offset));
+            find(0, &scene.sources, name).into_iter().for_each(|index| self.shift(index as u32, offset));
         }
         for (name, openness) in doors.into_values() {
-            let index = scene.doors.iter().position(|found| *found == name);
-            index.into_iter().for_each(|index| self.set_door(index as u16, openness));
+            find(1, &scene.doors, name).into_iter().for_each(|index| self.set_door(index as u16, openness));
+        }
+        if !lost.is_empty() {
+            self.trouble = Some(format!("The file has changed, and your change to {} is undone.", lost.join(", ")));
         }
         for (_, ([a, _, c, _], _)) in hung {
             self.hang_door(self.feed.local(a.midpoint(c).into()));

@@ -1,4 +1,5 @@
 //! States and errors, as the specification has them.
+#![expect(clippy::unit_arg, reason = "`fails` takes the call, so that each reads on one line with its error")]
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
