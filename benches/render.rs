@@ -83,7 +83,8 @@ fn main() {
         for id in 0..voices {
             let gain = if playing == Playing::Inaudibly { 1e-6 } else { 1.0 };
             let play = Play { looping: true, offset: random.usize(..clip.samples().len()), gain };
-            let voice = mixer.start(Some(SourceId(id)), Signal::Clip(clip.clone()), play, Start::After(0));
+            let voice =
+                mixer.start(render::Outlet::Source(SourceId(id)), Signal::Clip(clip.clone()), play, Start::After(0));
             let pitch = Control::Pitch(if playing == Playing::Pitched { 0.8 + 0.4 * random.f32() } else { 1.0 });
             voice.and_then(|voice| mixer.control(&voice, pitch)).expect("there is room");
         }

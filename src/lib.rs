@@ -1,49 +1,28 @@
 //! Real-time sound propagation for games.
 
-mod files;
-mod memory;
-pub use nextroom_client::{protocol, units};
-
-pub mod save;
-
+pub mod bake;
+pub mod cache;
 mod canvas;
-
-pub mod geometry;
-
-pub mod emission;
-
-pub mod scene;
-
-pub mod sound;
-
 pub mod cells;
-
+pub mod design;
+pub mod drive;
+pub mod emission;
+mod files;
+pub mod geometry;
+pub mod hearing;
 pub mod inspect;
-
+pub mod measure;
+mod memory;
+pub mod output;
+pub mod paths;
+pub mod render;
+pub mod save;
+pub mod scene;
+pub mod service;
+pub mod simulation;
 pub mod snapshot;
-
+pub mod sound;
 pub mod trace;
 
-pub mod cache;
-
-pub mod paths;
-
-pub mod design;
-
-pub mod simulation;
-
-pub mod hearing;
-
-pub mod bake;
-
-pub mod drive;
-
-pub mod measure;
-
-pub mod service;
-
 pub use nextroom_client as client;
-
-pub mod render;
-
-pub mod output;
+pub use nextroom_client::{protocol, range, units};

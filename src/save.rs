@@ -18,6 +18,9 @@ pub enum SaveError {
         /// The extensions that would do.
         formats: [&'static str; 2],
     },
+    /// It is one of the inputs.
+    #[error("{}: writing it would replace a file that is being read", .0.display())]
+    Input(PathBuf),
     /// The file couldn't be written. One that was there before is unchanged.
     #[error("{}: can't write it: {cause}", path.display())]
     Write {
@@ -26,6 +29,16 @@ pub enum SaveError {
         /// What the system said.
         cause: io::Error,
     },
+}
+
+/// Refuses an output that is one of the inputs, or whose folder is missing, before the work that it is to hold.
+pub fn check_output(path: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<(), SaveError> {
+    let Ok(existing) = path.canonicalize() else {
+        let folder = path.with_file_name(".").metadata();
+        return folder.map(drop).map_err(|cause| SaveError::Write { path: path.into(), cause });
+    };
+    let is_input = inputs.into_iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == existing));
+    if is_input { Err(SaveError::Input(path.into())) } else { Ok(()) }
 }
 
 /// Saves what `encode` makes for the one of `formats` that the path's extension names.

@@ -9,7 +9,7 @@ use nextroom::simulation::Acoustics;
 use nextroom::trace::{Backend, Tracer};
 
 use super::Outcome;
-use super::options::{Reading, distinct};
+use super::options::{Reading, check_outputs};
 
 #[derive(Args)]
 #[command(after_help = "It writes LEVEL.bake, which is used whenever LEVEL is read with the same options.")]
@@ -26,7 +26,7 @@ pub struct Bake {
 impl Bake {
     pub fn run(self) -> Outcome {
         let (scene, path) = (self.reading.load(&self.level)?, bake::path_for(&self.level));
-        distinct(&scene, [&path])?;
+        check_outputs(&scene, [&path])?;
         let mut tracer = Tracer::new(self.backend).map_err(|error| format!("--backend gpu: {error}"))?;
         let Acoustics { level, cells, cache, .. } = Acoustics::new(scene.level, &mut tracer);
         bake::write(&path, &level, &cells, &cache)?;

@@ -15,7 +15,7 @@ use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 
 use super::Outcome;
-use super::options::{Reading, Working, check_listener, distinct, picture, point};
+use super::options::{Reading, Working, check_listener, check_outputs, picture, point};
 
 /// Timed updates in a run: two seconds of play...
 const UPDATES: u32 = 120;
@@ -100,14 +100,9 @@ impl Bench {
     pub fn run(mut self) -> Outcome {
         let effort = self.working.effort()?;
         let scene = self.level.as_ref().map_or_else(|| Ok(Scene::demo()), |path| self.reading.load(path))?;
-        distinct(&scene, self.plot.iter().chain(&self.export))?;
+        check_outputs(&scene, self.plot.iter().chain(&self.export))?;
         if self.plot.is_some() && self.plot == self.export {
             return Err("--plot and --export name the same file".into());
-        }
-        let folder_is_missing =
-            |path: &&PathBuf| path.parent().is_some_and(|to| !to.as_os_str().is_empty() && !to.is_dir());
-        if let Some(path) = self.plot.iter().find(folder_is_missing) {
-            return Err(format!("{}: can't write it: there is no such folder", path.display()).into());
         }
         self.listener.into_iter().for_each(|place| check_listener(&scene.level, place));
         self.sources.sort_unstable();

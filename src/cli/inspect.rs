@@ -10,7 +10,7 @@ use nextroom::inspect::Inspection;
 use nextroom::scene::Scene;
 
 use super::Outcome;
-use super::options::{Reading, distinct};
+use super::options::{Reading, check_outputs};
 
 #[derive(Args)]
 pub struct Inspect {
@@ -39,7 +39,7 @@ impl Inspect {
     pub fn run(self) -> Outcome {
         // The report has the hints, so they aren't logged as well.
         let scene = Scene::load(&self.level, &self.reading.options())?;
-        distinct(&scene, self.plan.iter().chain(&self.export))?;
+        check_outputs(&scene, self.plan.iter().chain(&self.export))?;
         let bvh = Bvh::new(&scene.level.triangles);
         let cells = Cells::find(&scene.level, &bvh);
         let inspection = Inspection::new(&scene, &bvh, &cells, self.effort);

@@ -17,7 +17,7 @@ use nextroom::units::{BAND_CENTRES, SAMPLE_RATE};
 use rayon::prelude::*;
 
 use super::Outcome;
-use super::options::{Listening, Reading, Tracing, check_listener, distinct, picture, point, positive, wav};
+use super::options::{Listening, Reading, Tracing, check_listener, check_outputs, picture, point, positive, wav};
 
 /// More panels than this would make a picture that nobody can read.
 const MOST_PLOTTED: usize = 64;
@@ -76,7 +76,7 @@ impl Ir {
             return Err(format!("--plot draws at most {MOST_PLOTTED} sources").into());
         }
         let scene = self.reading.load(&self.level)?;
-        distinct(&scene, self.plot.iter().chain([&self.output]))?;
+        check_outputs(&scene, self.plot.iter().chain([&self.output]))?;
         check_listener(&scene.level, self.listener);
         let mut file = match self.sources.len() {
             1 => WavWriter::for_layout(&self.output, settings.layout),

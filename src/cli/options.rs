@@ -6,6 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use glam::DVec3;
 use nextroom::render::{Hrtf, Layout, Settings};
+use nextroom::save::check_output;
 use nextroom::scene::{Level, LoadOptions, Material, Scene, Up};
 use nextroom::simulation::{Effort, Simulation};
 use nextroom::trace::{Backend, MOST_ORDER, Tracer};
@@ -179,16 +180,9 @@ fn by_band(text: &str, most: f64) -> Result<[f32; BANDS], String> {
     }
 }
 
-/// Refuses to write over a file that the scene was read from.
-pub fn distinct<'a>(scene: &Scene, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Outcome {
-    for (output, existing) in outputs.into_iter().filter_map(|output| Some((output, output.canonicalize().ok()?))) {
-        if scene.files.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-            return Err(
-                format!("{}: the output would replace a file that the scene is read from", output.display()).into()
-            );
-        }
-    }
-    Ok(())
+/// Refuses outputs that couldn't be written, or that the scene was read from.
+pub fn check_outputs<'a>(scene: &Scene, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Outcome {
+    Ok(outputs.into_iter().try_for_each(|output| check_output(output, &scene.files))?)
 }
 
 /// A file's name, unless it says that the file is something other than a WAV file.

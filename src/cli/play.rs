@@ -13,7 +13,7 @@ use nextroom::simulation::UPDATE_RATE;
 use nextroom::units::SAMPLE_RATE;
 
 use super::Outcome;
-use super::options::{Listening, Reading, Tracing, check_listener, distinct, positive, wav};
+use super::options::{Listening, Reading, Tracing, check_listener, check_outputs, positive, wav};
 
 #[derive(Args)]
 pub struct Demo {
@@ -87,7 +87,7 @@ impl Demo {
 impl Render {
     pub fn run(self) -> Outcome {
         let (scene, settings) = (self.reading.load(&self.scene)?, self.playing.listening.settings()?);
-        distinct(&scene, [&self.output])?;
+        check_outputs(&scene, [&self.output])?;
         let Some(listener) = scene.script.listener.as_ref().filter(|_| !scene.script.sources.is_empty()) else {
             return Err(format!(
                 "{}: to be rendered, it must be a scene file with a [listener] and a [[source]]",

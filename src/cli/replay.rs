@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use nextroom::render::Layout;
+use nextroom::save::check_output;
 use nextroom::service;
 use nextroom::trace::{Backend, Tracer};
 use nextroom::units::SAMPLE_RATE;
@@ -32,9 +33,7 @@ pub struct Replay {
 impl Replay {
     pub fn run(self) -> Outcome {
         let recording = service::Replay::open(&self.recording)?;
-        if self.output.canonicalize().ok() == self.recording.canonicalize().ok() {
-            return Err(format!("{}: the output would replace the recording", self.output.display()).into());
-        }
+        check_output(&self.output, [&self.recording])?;
         let tracer = Tracer::new(self.backend).map_err(|error| format!("--backend gpu: {error}"))?;
         let bar = super::play::progress(STEPS)?;
         let frames = recording

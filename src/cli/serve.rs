@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use nextroom::client::{Client, running_services};
+use nextroom::save::check_output;
 use nextroom::service::{self, Service, Settings, Socket};
 
 use super::Outcome;
@@ -40,10 +41,7 @@ impl Serve {
         let settings = Settings { threads, ..self.settings }.or(file).or(scratch).restarted(self.restarts);
         let path = settings.socket.as_ref().ok_or("there is no socket to listen on; give --socket PATH")?;
         let append = |path: &PathBuf| {
-            let found = path.canonicalize().ok();
-            if found.is_some() && self.level.iter().chain(&self.file).any(|input| input.canonicalize().ok() == found) {
-                return Err(format!("{}: the log would be written into a file that is being read", path.display()));
-            }
+            check_output(path, self.level.iter().chain(&self.file)).map_err(|error| error.to_string())?;
             File::options().create(true).append(true).open(path).map_err(|why| format!("{}: {why}", path.display()))
         };
         super::start_logs(settings.log.as_ref().map(append).transpose()?);

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use super::ir::title;
-use super::options::{Reading, Tracing, check_listener, distinct, picture, point, positive};
+use super::options::{Reading, Tracing, check_listener, check_outputs, picture, point, positive};
 
 /// The brute force's memory grows with both: at the most of each it takes 330 MB.
 const MOST_SOURCES: usize = 64;
@@ -67,7 +67,7 @@ impl Validate {
             return Err(format!("--source may be given at most {MOST_SOURCES} times").into());
         }
         let mut scene = self.reading.load(&self.level)?;
-        distinct(&scene, &self.plot)?;
+        check_outputs(&scene, &self.plot)?;
         // Brute force knows only physics.
         scene.level.design = Default::default();
         let mut simulation = self.tracing.simulation(scene.level)?;

@@ -32,6 +32,7 @@ pub use shape::Physical;
 pub(crate) use {ledger::MID_SHARES, levels::whole, map::Leaf};
 
 use crate::cells::{CellId, PortalId};
+use crate::range::within;
 use crate::scene::{Design, Level};
 use crate::snapshot::SourceId;
 use crate::units::Energy;
@@ -136,9 +137,7 @@ impl Designer {
 
     /// Sets a factor on all a source's energy, and says whether that is a change.
     pub fn set_lift(&mut self, source: SourceId, gain: f32) -> Result<bool, DesignError> {
-        if !LIFTS.contains(&gain) {
-            return Err(DesignError::Range { field: "lift", value: gain, range: LIFTS });
-        }
+        within("the lift", [gain], LIFTS)?;
         let changed = self.settings(source).lift != gain;
         if changed {
             self.change(source, |member| member.lift = Some(gain).filter(|&gain| gain != 1.0));

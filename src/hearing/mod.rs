@@ -46,6 +46,7 @@ pub use nextroom_client::hearing::*;
 pub use players::Players;
 
 use crate::design::Designer;
+use crate::range::within;
 use crate::units::Energy;
 use guards::Guards;
 use openings::Opening;
@@ -181,7 +182,9 @@ impl Hearing {
 
     /// Lets some of the game's time pass, in which guards that aren't moved stand still. It has no other clock.
     pub fn pass_time(&mut self, seconds: f32) -> Result<(), HearingError> {
-        within("time that passes", seconds, 0.0..=1e6).map(|()| self.clock += f64::from(seconds))
+        within("the time that passes", [seconds], 0.0..=1e6)?;
+        self.clock += f64::from(seconds);
+        Ok(())
     }
 
     /// Makes some sounds, all at once, and says who hears each. They mask one another, as the steady noises do.

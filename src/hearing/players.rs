@@ -7,8 +7,8 @@ use glam::{DVec3, Quat};
 use super::listening::{DoorEar, Stillness};
 use super::{
     FIRST_DOOR_EAR, FIRST_MICROPHONE, HearingError, Listening, MICROPHONE_GAINS, MOST_MICROPHONES, Rules, energy_of,
-    within,
 };
+use crate::range::within;
 use crate::simulation::{Listener, ListenerId, Simulation};
 use crate::snapshot::SourceId;
 
@@ -46,7 +46,8 @@ impl Players {
 
     /// Sets what a player can do.
     pub fn set_listening(&mut self, listener: ListenerId, listening: Listening) -> Result<(), HearingError> {
-        within("listener's number", listener.0.into(), 0.0..=LAST_LISTENER.into()).and(listening.check())?;
+        within("the listener's number", [f32::from(listener.0)], 0.0..=LAST_LISTENER.into())?;
+        listening.check()?;
         self.players.entry(listener.0).or_insert(Player { listening, stillness: None, risen: 0.0 }).listening =
             listening;
         Ok(())
@@ -63,8 +64,8 @@ impl Players {
     /// Places a remote microphone, in metres in the game's world. What it hears is added to the players' sound, with a
     /// gain in decibels, from the directions that it comes from there.
     pub fn set_microphone(&mut self, microphone: u8, position: DVec3, gain: f32) -> Result<(), HearingError> {
-        within("microphone's number", microphone.into(), 0.0..=(MOST_MICROPHONES - 1).into())?;
-        within("microphone's gain", gain, MICROPHONE_GAINS)?;
+        within("the microphone's number", [f32::from(microphone)], 0.0..=(MOST_MICROPHONES - 1).into())?;
+        within("the microphone's gain", [gain], MICROPHONE_GAINS)?;
         if !position.is_finite() {
             return Err(HearingError::Position(position.into()));
         }

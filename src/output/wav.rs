@@ -25,6 +25,8 @@ const MASK_OFFSET: u64 = 40;
 pub struct WavWriter {
     // Dropped before the file is deleted, as Windows needs.
     writer: hound::WavWriter<BufWriter<File>>,
+    /// The same file, to sync.
+    file: File,
     /// None once it has been put in its place.
     temporary: Option<NamedTempFile>,
     path: PathBuf,
@@ -50,17 +52,18 @@ impl WavWriter {
         }
         let destination = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(|e| failed(path, e))?;
         let temporary = beside(&destination).map_err(|error| failed(path, error))?;
-        let file = temporary.as_file().try_clone().map_err(|error| failed(path, error))?;
+        let handle = || temporary.as_file().try_clone().map_err(|error| failed(path, error));
         let format = hound::WavSpec {
             channels: channels as u16,
             sample_rate: SAMPLE_RATE,
             bits_per_sample: 32,
             sample_format: hound::SampleFormat::Float,
         };
-        let writer = hound::WavWriter::new(BufWriter::with_capacity(1 << 16, file), format);
+        let writer = hound::WavWriter::new(BufWriter::with_capacity(1 << 16, handle()?), format);
         let writer = writer.map_err(|error| failed(path, error))?;
         Ok(Self {
             writer,
+            file: handle()?,
             temporary: Some(temporary),
             path: path.into(),
             destination,
@@ -114,7 +117,8 @@ impl WavWriter {
 
     /// Puts the file in its place.
     pub fn finish(mut self) -> Result<(), OutputError> {
-        self.checkpoint()
+        self.checkpoint()?;
+        self.file.sync_all().map_err(|error| failed(&self.path, error))
     }
 }
 

@@ -16,7 +16,7 @@ use super::slot::Slot;
 use super::timing::Timing;
 use super::width::width;
 use super::{CROWD, MAX_ARRIVALS, MAX_DELAY, RenderError, Settings};
-use crate::snapshot::{Arrival, Doorway, Heard, Reverberation};
+use crate::snapshot::{Arrival, Doorway, Heard, Reverberation, SourceId};
 use crate::units::{BANDS, Energy, SOUND_SPEED, Seconds};
 
 /// Sends start up to this many frames late (4 ms), by slot, so that copies of one clip don't add up in phase.
@@ -191,6 +191,18 @@ impl Fitter {
             }
         }
         result
+    }
+
+    /// Gives a voice one arrival: whole, at once, and from a unit direction.
+    pub fn point(
+        &mut self,
+        index: usize,
+        fitted: &mut Fitted,
+        direction: Vec3,
+        slot: &Slot,
+    ) -> Result<(), RenderError> {
+        let arrivals = vec![Arrival { path: 0, delay: Seconds(0.0), energy: Energy::ONE, direction }];
+        self.update(index, fitted, &Heard { arrivals, ..Heard::silent(SourceId(0)) }, slot)
     }
 
     /// Chooses a send's buses. Those of a door take it as it would be with the door wide open.

@@ -68,6 +68,7 @@ pub(super) struct Targets {
 #[derive(Clone, Default)]
 pub(super) struct Parameters {
     pub serial: u64,
+    pub master_gain: f32,
     /// Turns the level's axes into the head's.
     pub to_head: Quat,
     /// In the level's axes.
@@ -82,11 +83,23 @@ pub(super) struct Parameters {
     pub work: usize,
 }
 
+/// How a slot's sound gets to the output.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Route {
+    /// By taps and a send, whose directions are in the level's axes.
+    #[default]
+    Level,
+    /// By a tap whose direction is in the head's.
+    Head,
+    /// Straight.
+    Music,
+}
+
 pub(super) enum Event {
     /// One more slot.
     Grow(Box<Voice>),
-    /// Its times count from the block that takes it. Music goes straight to the output.
-    Play { slot: usize, play: Box<Playing>, music: bool },
+    /// Its times count from the block that takes it.
+    Play { slot: usize, play: Box<Playing>, route: Route },
     /// Fades in the rest of the play with the same id that another slot has, if it still has it.
     Resume { slot: usize, from: usize, play: Box<Playing> },
     /// Changes a play, if the slot still has it.

@@ -6,17 +6,18 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use glam::{Quat, Vec4};
+use glam::{Quat, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::fitter::{Fitted, Fitter};
-use super::link::{Counters, Event, Parameters, Spent};
+use super::link::{Counters, Event, Parameters, Route, Spent};
 use super::overload::{Claim, Detail, share_out};
-use super::play::{Changes, Control, Handle, Play, Progress, Signal, Start, checked_gain};
+use super::play::{Changes, Control, Handle, Outlet, Play, Progress, Signal, Start, checked_bearing, checked_gain};
 use super::playing::Playing;
 use super::slot::{Running, Slot};
 use super::voice::Voice;
-use super::{MAX_OVERLAP, RenderError, Settings, Statistics};
+use super::{MAX_ON_HEAD, MAX_OVERLAP, RenderError, Settings, Statistics};
+use crate::protocol::playback::Bearing;
 use crate::snapshot::{Snapshot, SourceId};
 use crate::sound::Clip;
 use crate::units::decibels;
@@ -35,6 +36,9 @@ pub struct Mixer {
     by_source: FxHashMap<SourceId, usize>,
     /// The slot whose plays go straight to the output.
     music: Option<usize>,
+    /// The slots that have a play on the head, and their directions.
+    on_head: FxHashMap<usize, Vec3>,
+    master_gain: f32,
     /// The slot of each play that has a handle.
     by_play: FxHashMap<u64, usize>,
     /// By play: what waits for the next publish.
@@ -71,6 +75,8 @@ impl Mixer {
             free: Vec::new(),
             by_source: FxHashMap::default(),
             music: None,
+            on_head: FxHashMap::default(),
+            master_gain: 1.0,
             by_play: FxHashMap::default(),
             changes: FxHashMap::default(),
             changes_sent: 0,
@@ -94,25 +100,19 @@ impl Mixer {
 
     /// Like [`Self::play`], but it waits for a frame, counted from the renderer's first, unless that has passed.
     pub fn play_at(&mut self, frame: u64, source: SourceId, clip: Arc<Clip>, play: Play) -> Result<(), RenderError> {
-        self.add(Some(source), Signal::Clip(clip), play, Start::At(frame), None).map(drop)
+        self.add(Outlet::Source(source), Signal::Clip(clip), play, Start::At(frame), None).map(drop)
     }
 
-    /// Starts a play that can be changed and followed. With no source it is music, which bypasses propagation.
-    pub fn start(
-        &mut self,
-        source: Option<SourceId>,
-        signal: Signal,
-        play: Play,
-        start: Start,
-    ) -> Result<Handle, RenderError> {
+    /// Starts a play that can be changed and followed.
+    pub fn start(&mut self, outlet: Outlet, signal: Signal, play: Play, start: Start) -> Result<Handle, RenderError> {
         let progress = Arc::new(Progress { position: (play.offset as u64).into(), finished: false.into() });
-        let id = self.add(source, signal, play, start, Some(progress.clone()))?;
+        let id = self.add(outlet, signal, play, start, Some(progress.clone()))?;
         Ok(Handle { id, progress })
     }
 
     fn add(
         &mut self,
-        source: Option<SourceId>,
+        outlet: Outlet,
         signal: Signal,
         play: Play,
         start: Start,
@@ -123,16 +123,10 @@ impl Mixer {
         if self.plays == self.settings.plays() {
             return Err(RenderError::TooManyPlays(self.plays));
         }
-        let index = match source.map_or(self.music, |source| self.by_source.get(&source).copied()) {
-            Some(index) => index,
-            None => {
-                let room = source.is_none() || self.by_source.len() < self.settings.max_voices;
-                room.then(|| self.open(source)).flatten().ok_or(RenderError::TooManyVoices(self.settings.max_voices))?
-            }
-        };
+        let index = self.slot_for(outlet)?;
         let (slot, id) = (&mut self.slots[index], self.next_id);
         if slot.sent + slot.waiting.len() == MAX_OVERLAP {
-            return Err(source.map_or(RenderError::TooMuchMusic, RenderError::TooMuchOverlap));
+            return Err(slot.source.map_or(RenderError::TooMuchMusic, RenderError::TooMuchOverlap));
         }
         if progress.is_some() {
             self.by_play.insert(id, index);
@@ -155,6 +149,20 @@ impl Mixer {
             self.changes.entry(handle.id).or_default().add(changes);
         }
         Ok(())
+    }
+
+    /// Moves a play on [`Outlet::Head`] with the next [`Self::publish`].
+    pub fn set_bearing(&mut self, handle: &Handle, bearing: Bearing) -> Result<(), RenderError> {
+        let direction = checked_bearing(bearing)?;
+        if let Some(index) = self.by_play.get(&handle.id) {
+            *self.on_head.get_mut(index).ok_or(RenderError::NotOnHead)? = direction;
+        }
+        Ok(())
+    }
+
+    /// Sets a factor on the whole output's amplitude, before the limiter, with the next [`Self::publish`].
+    pub fn set_master_gain(&mut self, gain: f32) -> Result<(), RenderError> {
+        checked_gain(gain).map(|gain| self.master_gain = gain)
     }
 
     /// Fades out all that a source plays, from the next [`Self::publish`]. What it has emitted is still heard.
@@ -208,6 +216,9 @@ impl Mixer {
             (slot.epoch, slot.seen) = (Some(heard.epoch), self.serial);
             result = result.and(self.fitter.update(index, &mut self.fitted[index], heard, slot));
         }
+        for (&index, &direction) in &self.on_head {
+            result = result.and(self.fitter.point(index, &mut self.fitted[index], direction, &self.slots[index]));
+        }
         self.fitter.finish(&mut self.fitted);
         for index in 0..self.slots.len() {
             if let Some(source) = self.slots[index].source.filter(|_| self.slots[index].seen != self.serial) {
@@ -222,7 +233,7 @@ impl Mixer {
 
         let orientation = Vec4::from(snapshot.orientation).try_normalize().map(Quat::from_vec4);
         let parameters = self.parameters.input_buffer_mut();
-        (parameters.serial, parameters.work) = (self.serial, work);
+        (parameters.serial, parameters.work, parameters.master_gain) = (self.serial, work, self.master_gain);
         (parameters.imposters, parameters.doors) = (self.fitter.imposters.directions, self.fitter.seats.weights);
         parameters.to_head = orientation.unwrap_or_default().conjugate();
         parameters.voices.resize_with(self.slots.len(), Default::default);
@@ -249,7 +260,7 @@ impl Mixer {
     }
 
     /// The directions that reverberation is played from, in the level's axes.
-    pub fn imposters(&self) -> impl Iterator<Item = glam::Vec3> {
+    pub fn imposters(&self) -> impl Iterator<Item = Vec3> {
         self.fitter.imposters.in_use()
     }
 
@@ -284,8 +295,28 @@ impl Mixer {
         self.claims.iter().map(|claim| claim.detail.cost(&self.fitted[claim.slot].targets)).sum()
     }
 
-    /// Gives a source, or the music, a slot if there is one.
-    fn open(&mut self, source: Option<SourceId>) -> Option<usize> {
+    /// The slot that an outlet's next play goes in.
+    fn slot_for(&mut self, outlet: Outlet) -> Result<usize, RenderError> {
+        let found = match outlet {
+            Outlet::Source(source) => match self.by_source.get(&source) {
+                None if self.by_source.len() < self.settings.max_voices => self.open(Some(source), Route::Level),
+                known => known.copied(),
+            },
+            Outlet::Head(_) if self.on_head.len() == MAX_ON_HEAD => return Err(RenderError::TooManyOnHead),
+            Outlet::Head(bearing) => {
+                let direction = checked_bearing(bearing)?;
+                self.open(None, Route::Head).inspect(|&index| _ = self.on_head.insert(index, direction))
+            }
+            Outlet::Music => {
+                self.music = self.music.or_else(|| self.open(None, Route::Music));
+                self.music
+            }
+        };
+        found.ok_or(RenderError::TooManyVoices(self.settings.max_voices))
+    }
+
+    /// Takes a slot, if there is one.
+    fn open(&mut self, source: Option<SourceId>, route: Route) -> Option<usize> {
         if self.free.is_empty() && self.slots.len() < self.settings.slots() {
             self.free.push(self.slots.len());
             self.slots.push(Slot::default());
@@ -293,12 +324,9 @@ impl Mixer {
             self.send(Event::Grow(Box::new(Voice::new())));
         }
         let index = self.free.pop()?;
-        self.slots[index] = Slot { source, in_use: true, ..Slot::default() };
+        self.slots[index] = Slot { source, route, in_use: true, ..Slot::default() };
         self.fitted[index].clear();
-        match source {
-            Some(source) => _ = self.by_source.insert(source, index),
-            None => self.music = Some(index),
-        }
+        self.by_source.extend(source.map(|source| (source, index)));
         Some(index)
     }
 
@@ -308,7 +336,7 @@ impl Mixer {
         let old = &self.slots[from];
         let resumed = old.running.len() - old.waiting.len();
         let room = old.sent > 0 && self.plays + resumed <= self.settings.plays();
-        let Some(to) = room.then(|| self.open(Some(source))).flatten() else { return from };
+        let Some(to) = room.then(|| self.open(Some(source), Route::Level)).flatten() else { return from };
         let old = &mut self.slots[from];
         let (running, waiting) = (std::mem::take(&mut old.running), std::mem::take(&mut old.waiting));
         let (loudest, live) = (old.loudest, old.live);
@@ -330,7 +358,7 @@ impl Mixer {
         }
         for play in std::mem::take(&mut self.slots[index].waiting) {
             self.slots[index].sent += 1;
-            self.send(Event::Play { slot: index, play, music: self.music == Some(index) });
+            self.send(Event::Play { slot: index, play, route: self.slots[index].route });
         }
         self.free_if_idle(index);
     }
@@ -379,6 +407,7 @@ impl Mixer {
                 self.by_source.remove(&source);
             }
             self.music = self.music.filter(|&music| music != index);
+            self.on_head.remove(&index);
             self.free.push(index);
         }
     }

@@ -30,6 +30,7 @@ mod decay;
 mod delay;
 mod doors;
 mod dry;
+mod fader;
 mod fitter;
 mod hrtf;
 mod imposters;
@@ -62,11 +63,12 @@ pub use layout::{Layout, UnknownLayout};
 pub use limiter::LIMITER_DELAY;
 pub use mixer::Mixer;
 pub use overload::Detail;
-pub use play::{Control, Handle, INPUT_DELAY, MAX_FADE, PITCHES, Play, Signal, Start};
+pub use play::{Control, Handle, INPUT_DELAY, MAX_FADE, Outlet, Play, Signal, Start};
 pub use renderer::Renderer;
 pub(crate) use width::width;
 
-use crate::emission::EmissionError;
+use crate::protocol::playback::{GAINS, PITCHES};
+use crate::range::RangeError;
 use crate::snapshot::SourceId;
 use crate::units::Seconds;
 
@@ -78,8 +80,8 @@ pub const MAX_ARRIVALS: usize = 32;
 pub const MAX_OVERLAP: usize = 64;
 /// The longest delay of an arrival, or onset of reverberation.
 pub const MAX_DELAY: Seconds = Seconds(60.0);
-/// The largest gain of a play (+80 dB).
-pub const MAX_GAIN: f32 = 1e4;
+/// The most plays that may be on [`Outlet::Head`] at once.
+pub const MAX_ON_HEAD: usize = 256;
 /// The most that [`Settings::max_voices`] can be.
 pub const MAX_VOICES: usize = 65_536;
 
@@ -111,21 +113,21 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Room for every voice, as many that are sounding out, and the music.
+    /// Room for every voice, as many that are sounding out, those on the head, and the music.
     fn slots(&self) -> usize {
-        2 * self.max_voices + 1
+        2 * self.max_voices + MAX_ON_HEAD + 1
     }
 
     /// The most plays, on all sources together.
     fn plays(&self) -> usize {
-        4 * self.max_voices + 2 * MAX_OVERLAP
+        4 * self.max_voices + 2 * MAX_OVERLAP + MAX_ON_HEAD
     }
 }
 
 /// What a renderer is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
-    /// The voices that had sound on a tap or a send in the last block.
+    /// The voices that had sound in the last block. All music counts as one.
     pub voices: usize,
     /// The taps that had sound in the last block.
     pub taps: usize,
@@ -154,11 +156,20 @@ pub enum RenderError {
     /// [`MAX_OVERLAP`] is reached by plays that have no source.
     #[error("{MAX_OVERLAP} sounds are playing without a source already, which is the limit")]
     TooMuchMusic,
+    /// [`MAX_ON_HEAD`] is reached.
+    #[error("{MAX_ON_HEAD} sounds are playing on the head already, which is the limit")]
+    TooManyOnHead,
+    /// It has no direction.
+    #[error("the bearing is zero or isn't finite")]
+    Bearing,
+    /// Only a play on [`Outlet::Head`] has a bearing.
+    #[error("it isn't playing on the head, so it has no bearing")]
+    NotOnHead,
     /// Those past [`MAX_ARRIVALS`] were left out.
     #[error("source {id} has more than the limit of {MAX_ARRIVALS} arrivals", id = .0.0)]
     TooManyArrivals(SourceId),
-    /// The gain is negative, isn't a number, or is past [`MAX_GAIN`].
-    #[error("the gain is {0}; it is a factor from 0 to {MAX_GAIN}, such as 0.5 for -6 dB")]
+    /// The gain is negative, isn't a number, or is past the end of [`GAINS`].
+    #[error("the gain is {0}; it is a factor from 0 to {max}, such as 0.5 for -6 dB", max = GAINS.end())]
     Gain(f32),
     /// It isn't within [`PITCHES`].
     #[error("the pitch is {0}; it must be from {min} to {max}", min = PITCHES.start(), max = PITCHES.end())]
@@ -180,7 +191,7 @@ pub enum RenderError {
         /// Whose it is.
         id: SourceId,
         /// What is out of range.
-        cause: EmissionError,
+        cause: RangeError,
     },
     /// The second was left out.
     #[error("source {id} is in the snapshot twice", id = .0.0)]

@@ -32,16 +32,18 @@ impl Music {
         Self { channels: layout.channels(), gains }
     }
 
-    /// Adds a voice's block to interleaved frames.
+    /// Adds a voice's block to interleaved frames. Returns whether it had sound.
     #[inline(always)]
-    pub fn add<S: Simd>(&self, simd: S, dry: &Dry, now: i64, block: &mut [f32]) {
-        let mut samples = [0.0; BLOCK];
+    pub fn add<S: Simd>(&self, simd: S, dry: &Dry, now: i64, block: &mut [f32]) -> bool {
+        let (mut samples, mut sounding) = ([0.0; BLOCK], false);
         for (part, gains) in [Part::Middle, Part::Side].into_iter().zip(&self.gains) {
             if dry.mix(simd, part, now, &mut samples) {
+                sounding = true;
                 for (frame, sample) in block.chunks_exact_mut(self.channels).zip(samples) {
                     frame.iter_mut().zip(gains).for_each(|(sum, gain)| *sum += gain * sample);
                 }
             }
         }
+        sounding
     }
 }

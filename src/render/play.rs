@@ -1,15 +1,14 @@
 //! What can be played, and what can be asked of it while it plays.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed};
 
-use super::{MAX_GAIN, RenderError};
+use super::RenderError;
+use crate::protocol::playback::{Bearing, GAINS, PITCHES};
+use crate::snapshot::SourceId;
 use crate::sound::{Clip, Stream};
 use crate::units::{SAMPLE_RATE, Seconds};
 
-/// What the factor on a play's speed may be: four octaves down, and three up.
-pub const PITCHES: RangeInclusive<f32> = 0.0625..=8.0;
 /// The longest fade.
 pub const MAX_FADE: Seconds = Seconds(3600.0);
 /// Frames by which a [`Signal::Input`] is late: what interpolation reads ahead.
@@ -24,6 +23,17 @@ pub enum Signal {
     Stream(Arc<Stream>),
     /// A stream at the renderer's rate that is given each block just before that is rendered.
     Input(Arc<Stream>),
+}
+
+/// Where a play is heard from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outlet {
+    /// As snapshots have this source.
+    Source(SourceId),
+    /// A direction that turns with the head, with no propagation.
+    Head(Bearing),
+    /// Straight from the output's channels.
+    Music,
 }
 
 /// How to play a clip.
@@ -119,7 +129,11 @@ impl Changes {
 }
 
 pub(super) fn checked_gain(gain: f32) -> Result<f32, RenderError> {
-    if (0.0..=MAX_GAIN).contains(&gain) { Ok(gain) } else { Err(RenderError::Gain(gain)) }
+    if GAINS.contains(&gain) { Ok(gain) } else { Err(RenderError::Gain(gain)) }
+}
+
+pub(super) fn checked_bearing(bearing: Bearing) -> Result<glam::Vec3, RenderError> {
+    bearing.unit().ok_or(RenderError::Bearing)
 }
 
 /// How far a play has got, as the audio thread last saw.

@@ -8,11 +8,12 @@ use fearless_simd::{Level, Simd, dispatch};
 use glam::Quat;
 
 use super::binaural::Decoder;
+use super::fader::Fader;
 use super::lanes::{LANES, Lanes};
 use super::late::Late;
 use super::layout::Layout;
 use super::limiter::Limiter;
-use super::link::{Counters, Event, Parameters, Spent};
+use super::link::{Counters, Event, Parameters, Route, Spent};
 use super::music::Music;
 use super::overload::Governor;
 use super::play::Start;
@@ -63,6 +64,7 @@ pub struct Renderer {
     mix: Box<Mix>,
     decoder: Option<Box<Decoder>>,
     music: Music,
+    fader: Fader,
     limiter: Option<Limiter>,
     to_head: Quat,
     /// The time of the next block, in frames.
@@ -101,6 +103,7 @@ impl Renderer {
             mix: bytemuck::zeroed_box(),
             decoder,
             music: Music::new(layout),
+            fader: Fader::new(),
             limiter: settings.limiter.then(|| Limiter::new(layout.channels())),
             to_head: Quat::IDENTITY,
             now: 0,
@@ -152,6 +155,7 @@ impl Renderer {
         self.to_head = if there { to_head } else { self.to_head.lerp(to_head, HEAD_SMOOTHING) };
 
         dispatch!(self.simd, simd => self.mix_block(simd, fresh));
+        self.fader.fade(&mut self.block, self.layout.channels(), self.parameters.output_buffer().master_gain);
         // Only samples near the largest float can overflow.
         self.block.iter_mut().for_each(|sample| *sample = if sample.is_finite() { *sample } else { 0.0 });
         if let Some(limiter) = &mut self.limiter {
@@ -168,16 +172,16 @@ impl Renderer {
             let Ok((_, event)) = self.events.pop() else { break };
             match event {
                 Event::Grow(voice) => self.voices.push(voice),
-                Event::Play { slot, mut play, music } => {
+                Event::Play { slot, mut play, route } => {
                     let wait = match play.start {
                         Start::After(frames) => frames.min(LATEST_START) as i64,
                         Start::At(frame) => (frame.min(LATEST_START) as i64 - self.now).max(0),
                     };
-                    play.schedule(self.wake(slot, music) + wait);
+                    play.schedule(self.wake(slot, route) + wait);
                     self.voices[slot].add(play);
                 }
                 Event::Resume { slot, from, mut play } => {
-                    let (cut, present) = (self.present(from), self.wake(slot, false));
+                    let (cut, present) = (self.present(from), self.wake(slot, Route::Level));
                     match self.voices[from].dry.0.iter_mut().find(|old| old.id == play.id) {
                         Some(old) => play.take_over(old, cut),
                         None => (play.end, play.steered) = (-NEVER, false),
@@ -207,12 +211,12 @@ impl Renderer {
     }
 
     /// Readies a slot for a play, and returns its present.
-    fn wake(&mut self, slot: usize, music: bool) -> i64 {
+    fn wake(&mut self, slot: usize, route: Route) -> i64 {
         let voice = &mut self.voices[slot];
         debug_assert!(voice.dry.0.len() < MAX_OVERLAP, "the mixer counts plays");
         if voice.dry.0.is_empty() {
             self.active.push(slot);
-            voice.wake(self.parameters.output_buffer().voices.get(slot), music);
+            voice.wake(self.parameters.output_buffer().voices.get(slot), route);
         }
         self.states[slot] = State::Awake;
         self.present(slot)
@@ -255,12 +259,12 @@ impl Renderer {
                 continue;
             }
             self.states[slot] = if voice.is_dozing() { State::Dozing } else { State::Awake };
-            if voice.music {
+            if voice.route == Route::Music {
                 music = Some(slot);
                 continue;
             }
-            let sounding =
-                self.taps.add(simd, &mut self.voices, [slot, ahead[0]], (self.now, self.to_head), &mut self.mix);
+            let to_head = if voice.route == Route::Head { Quat::IDENTITY } else { self.to_head };
+            let sounding = self.taps.add(simd, &mut self.voices, [slot, ahead[0]], (self.now, to_head), &mut self.mix);
             let upcoming = &self.voices[ahead[0]];
             if !upcoming.send.is_silent() {
                 self.taps.wanted.add(&upcoming.dry, self.now - i64::from(upcoming.send.onset));
@@ -271,7 +275,6 @@ impl Renderer {
             taps += sounding;
         }
         self.active.retain(|&slot| self.states[slot] != State::Idle);
-        self.counters.voices.store(voices, Relaxed);
         self.counters.taps.store(taps, Relaxed);
         let sounding = self.taps.finish(simd, &mut self.voices, &mut self.mix) | (taps > 0);
         let sounding = self.late.finish(simd, parameters, self.to_head, &mut self.mix) | sounding;
@@ -292,7 +295,8 @@ impl Renderer {
             self.mix.as_flattened_mut().fill(Lanes::ZERO);
         }
         if let Some(slot) = music {
-            self.music.add(simd, &self.voices[slot].dry, self.now, &mut self.block);
+            voices += usize::from(self.music.add(simd, &self.voices[slot].dry, self.now, &mut self.block));
         }
+        self.counters.voices.store(voices, Relaxed);
     }
 }

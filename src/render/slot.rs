@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::link::Route;
 use super::overload::Detail;
 use super::play::{Progress, Signal};
 use super::playing::Playing;
@@ -20,8 +21,9 @@ pub(super) struct Running {
 
 #[derive(Default)]
 pub(super) struct Slot {
-    /// None if it is free, sounding out, or has the music.
+    /// None if it is free, sounding out, or bypasses propagation.
     pub source: Option<SourceId>,
+    pub route: Route,
     /// None until a snapshot has had its source.
     pub epoch: Option<u32>,
     /// The serial of the last snapshot that had its source.

@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::dry::Dry;
 use super::lanes::Lanes;
 use super::layout::Pan;
-use super::link::{SendTarget, TapTarget, Targets};
+use super::link::{Route, SendTarget, TapTarget, Targets};
 use super::playing::Playing;
 use super::width::Diffused;
 use super::{BLOCK, MAX_ARRIVALS};
@@ -82,8 +82,7 @@ impl Tap {
 pub(super) struct Voice {
     pub dry: Dry,
     pub taps: Vec<Tap>,
-    /// Whether it goes straight to the output.
-    pub music: bool,
+    pub route: Route,
     /// Whether some target found no room for its tap.
     crowded: bool,
     /// Whether any play may have a handle.
@@ -94,13 +93,13 @@ pub(super) struct Voice {
 impl Voice {
     pub fn new() -> Self {
         let (dry, taps) = (Dry::new(), Vec::with_capacity(MAX_TAPS));
-        Self { dry, taps, music: false, crowded: false, steered: false, send: SendTarget::default() }
+        Self { dry, taps, route: Route::Level, crowded: false, steered: false, send: SendTarget::default() }
     }
 
     /// Readies it for its first play, which starts at its targets.
-    pub fn wake(&mut self, targets: Option<&Targets>, music: bool) {
+    pub fn wake(&mut self, targets: Option<&Targets>, route: Route) {
         self.taps.clear();
-        (self.music, self.steered) = (music, false);
+        (self.route, self.steered) = (route, false);
         if let Some(targets) = targets {
             self.send = targets.send;
             self.retarget(targets, true);
@@ -110,7 +109,7 @@ impl Voice {
     /// Whether it has nothing to render, and no change to make.
     #[inline(always)]
     pub fn is_dozing(&self) -> bool {
-        let silent = self.taps.is_empty() && self.send.is_silent() && !self.music;
+        let silent = self.taps.is_empty() && self.send.is_silent() && self.route != Route::Music;
         silent && self.dry.0.iter().all(|play| play.wanted == Default::default())
     }
 

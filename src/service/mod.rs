@@ -104,11 +104,7 @@ impl Service {
         let (read, files) = files::noting(|| start.read());
         let (sound, scene) = read?;
         for output in [&settings.wav, &settings.record].into_iter().flatten() {
-            let found = output.canonicalize().ok();
-            if found.is_some() && files.iter().any(|input| input.canonicalize().ok() == found) {
-                let why = format!("{}: the output would replace a file that the scene is read from", output.display());
-                return Err(ServiceError::Settings(why));
-            }
+            crate::save::check_output(output, &files).map_err(|error| ServiceError::Settings(error.to_string()))?;
         }
         let tracer = Tracer::on_adapter(settings.backend.unwrap_or_default(), settings.adapter.as_deref())
             .map_err(|error| ServiceError::Start(format!("--backend gpu: {error}").into()))?;

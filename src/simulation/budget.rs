@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::Simulation;
+use crate::range::{RangeError, within};
 use crate::trace::Tracer;
 
 /// The energy at the listener, 45 dB below that at 1 m, under which a source's claim to rays falls away.
@@ -82,15 +83,6 @@ pub struct Effort {
     pub gpu_ms: f32,
 }
 
-/// An [`Effort`] that is out of range.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{field} is {value}, and must be from {} to {}", range.start(), range.end())]
-pub struct EffortError {
-    field: &'static str,
-    value: f32,
-    range: RangeInclusive<f32>,
-}
-
 impl Default for Effort {
     /// A sixteenth of the GPU at 60 updates a second.
     fn default() -> Self {
@@ -105,10 +97,12 @@ impl Effort {
     pub const GPU_MS: RangeInclusive<f32> = 0.05..=1000.0;
 
     /// Says what is out of range.
-    pub fn check(&self) -> Result<(), EffortError> {
-        let fields = [("the effort", self.share, Self::SHARES), ("the GPU's time in ms", self.gpu_ms, Self::GPU_MS)];
-        let wrong = fields.into_iter().find(|(_, value, range)| !range.contains(value));
-        wrong.map_or(Ok(()), |(field, value, range)| Err(EffortError { field, value, range }))
+    pub fn check(&self) -> Result<(), RangeError> {
+        within("the effort", [self.share], Self::SHARES).and(within(
+            "the GPU's time in ms",
+            [self.gpu_ms],
+            Self::GPU_MS,
+        ))
     }
 }
 
@@ -165,7 +159,7 @@ impl Simulation {
     }
 
     /// Sets that.
-    pub fn set_effort(&mut self, effort: Effort) -> Result<(), EffortError> {
+    pub fn set_effort(&mut self, effort: Effort) -> Result<(), RangeError> {
         effort.check().map(|()| self.governor.effort = effort)
     }
 

@@ -39,7 +39,7 @@ pub fn mix(ears: &[Ear], mix: &mut Snapshot) {
     mix.sources.extend_from_slice(&first.sources[mix.sources.len()..]);
     let mut parts = Vec::with_capacity(MOST_LISTENERS);
     for (index, mixed) in mix.sources.iter_mut().enumerate() {
-        let loudness = |ear: &Ear| f64::from(ear.sources[index].loudness.max(1e-12)).powi(RIVALRY);
+        let loudness = |ear: &Ear| f64::from(loudness(&ear.heard().sources[index]).max(1e-12)).powi(RIVALRY);
         let players: f64 = ears.iter().filter(|ear| ear.listener.microphone.is_none()).map(loudness).sum();
         parts.clear();
         parts.extend(ears.iter().map(|ear| Part {
@@ -64,6 +64,11 @@ pub fn mix(ears: &[Ear], mix: &mut Snapshot) {
         let door = own.door.filter(|_| parts.iter().all(|part| part.ear.id == ears[0].id));
         *mixed = Heard { arrivals, reverberation, door, ..*own };
     }
+}
+
+fn loudness(heard: &Heard) -> f32 {
+    let arrivals = heard.arrivals.iter().map(|arrival| &arrival.energy);
+    arrivals.chain(&heard.reverberation.envelope).fold(Energy::ZERO, |sum, &energy| sum + energy).mean()
 }
 
 impl Part<'_> {

@@ -23,7 +23,7 @@ use glam::{DVec3, Quat};
 use rustc_hash::FxHashMap;
 
 pub use acoustics::Acoustics;
-pub use budget::{Budget, Effort, EffortError};
+pub use budget::{Budget, Effort};
 pub use census::{Census, DrawnRay};
 pub use designing::Explainer;
 pub use editor::EditError;
@@ -33,8 +33,8 @@ pub use statistics::{Stage, Statistics, Traced};
 
 use crate::cache::Refresh;
 use crate::design::{DesignError, Designer};
-use crate::emission::EmissionError;
 use crate::paths::through_air;
+use crate::range::RangeError;
 use crate::scene::Level;
 use crate::snapshot::{Envelope, Heard, Snapshot, SourceId, bin_start};
 use crate::trace::{MOST_ORDER, Tracer};
@@ -74,7 +74,7 @@ pub enum PlaceError {
     NoSource(SourceId),
     /// A property is out of range.
     #[error(transparent)]
-    Emission(#[from] EmissionError),
+    Emission(#[from] RangeError),
     /// So is a design.
     #[error(transparent)]
     Design(#[from] DesignError),
@@ -200,13 +200,6 @@ impl Simulation {
             }
         };
         self.ears.iter_mut().for_each(|ear| ear.sources[index].body.wanted = position);
-        Ok(())
-    }
-
-    /// Tells the budgets how much a source matters: a factor on its energy, such as that of its gain. It is 1 at first.
-    pub fn set_weight(&mut self, id: SourceId, weight: f32) -> Result<(), PlaceError> {
-        let weight = if weight >= 0.0 { weight.min(1e12) } else { 0.0 };
-        self.each_of(id)?.for_each(|(source, _)| source.weight = weight);
         Ok(())
     }
 

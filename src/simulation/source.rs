@@ -38,12 +38,8 @@ pub struct Source {
     pub body: Body,
     pub emitter: Emitter,
     pub claims: Claims,
-    /// The game's factor on its loudness, for that.
-    pub weight: f32,
-    /// The design's factor likewise.
+    /// The design's factor on its loudness, for those.
     pub favour: f32,
-    /// The energy of all that reaches the listener.
-    pub loudness: f32,
     pub direct: DirectMemory,
     coupling: Coupling,
     echoes: Coupling,
@@ -73,12 +69,12 @@ pub struct Source {
 
 impl Source {
     pub fn new() -> Self {
-        Self { weight: 1.0, favour: 1.0, ..Self::default() }
+        Self { favour: 1.0, ..Self::default() }
     }
 
     /// One in the same place that knows nothing yet.
     pub fn afresh(&self) -> Self {
-        let mut new = Self { emitter: self.emitter.clone(), weight: self.weight, ..Self::new() };
+        let mut new = Self { emitter: self.emitter.clone(), ..Self::new() };
         new.body.wanted = self.body.wanted;
         new
     }
@@ -138,12 +134,11 @@ impl Source {
         router.find(space, self.body.place, rate * self.claim(), &mut self.direct, &mut heard.arrivals);
         self.emitter.shape(&mut heard.arrivals, self.direct.departures());
         let direct: f32 = heard.arrivals.iter().map(|arrival| arrival.energy.mean()).sum();
-        self.loudness = direct + self.late_loudness;
         let loudest = heard.arrivals.iter().max_by(|a, b| a.energy.mean().total_cmp(&b.energy.mean()));
         self.earliest = heard.arrivals.iter().map(|arrival| arrival.delay.0).reduce(f32::min);
         let straight = || self.body.place.position.distance(listener.place.position);
         self.path = loudest.map_or_else(straight, |arrival| arrival.delay.0 * SOUND_SPEED);
-        self.claims = Claims::new(self.loudness * self.weight * self.favour, self.path, budget);
+        self.claims = Claims::new((direct + self.late_loudness) * self.favour, self.path, budget);
         // One that has had enough leaves its rays to the fainter ones, or a still scene would take minutes to settle.
         if self.rays_while_still >= self.enough_rays.max(1) {
             self.claims.rays *= 1e-3;

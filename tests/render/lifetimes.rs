@@ -59,7 +59,10 @@ fn turmoil(layout: Layout, frames: usize) -> Vec<f32> {
         for (id, epoch) in (0..).map(SourceId).zip(&mut epochs) {
             let noise = Arc::new(Clip::new((0..random.usize(..3000)).map(|_| random.f32() - 0.5).collect()));
             let play = Play { looping: random.bool(), offset: random.usize(..3000), gain: 1.0 };
-            let (outlet, start) = (Some(id).filter(|_| random.u8(..8) > 0), Start::After(random.u64(..900)));
+            let head = render::Outlet::Head(nextroom::client::Bearing { right: 1.0, up: random.f32(), ahead: 0.0 });
+            let outlet =
+                [render::Outlet::Music, head].into_iter().nth(random.usize(..8)).unwrap_or(render::Outlet::Source(id));
+            let start = Start::After(random.u64(..900));
             match random.u8(..14) {
                 0 => mixer.stop(id),
                 1 => *epoch += 1,

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::Vec3;
-use nextroom::render::{self, BLOCK, Control, Handle, Layout, Mixer, Play, RenderError, Renderer, Signal, Start};
+use glam::{Quat, Vec3};
+use nextroom::client::Bearing;
+use nextroom::render::{
+    self, BLOCK, Control, Handle, Layout, Mixer, Outlet, Play, RenderError, Renderer, Signal, Start,
+};
 use nextroom::snapshot::{Heard, Snapshot};
 use nextroom::sound::{Clip, Feed, SoundFault};
 use nextroom::units::Seconds;
@@ -26,7 +29,7 @@ impl Desk {
     fn new(signal: Signal, play: Play) -> Self {
         let (mut mixer, renderer) = rig(Layout::Stereo);
         let snapshot = only(dry(&[arrival(0, 0.0, 1.0, Vec3::NEG_X), arrival(1, 0.125, 1.0, Vec3::X)]));
-        let voice = mixer.start(Some(SOURCE), signal, play, Start::After(0)).unwrap();
+        let voice = mixer.start(Outlet::Source(SOURCE), signal, play, Start::After(0)).unwrap();
         Self { mixer, renderer, snapshot, voice }
     }
 
@@ -201,15 +204,15 @@ fn music_keeps_its_two_channels_untouched_and_starts_on_its_frame() {
     feed.queue(&frames).unwrap();
     let [clip, _] = Clip::both_from_rate(frames.into(), 2, 48_000).unwrap();
     let (mut mixer, mut renderer) = rig(Layout::Binaural);
-    mixer.start(None, Signal::Clip(clip.clone()), Play::default(), Start::After(301)).unwrap();
-    mixer.start(None, Signal::Stream(feed.stream()), Play::default(), Start::At(1000)).unwrap();
+    mixer.start(Outlet::Music, Signal::Clip(clip.clone()), Play::default(), Start::After(301)).unwrap();
+    mixer.start(Outlet::Music, Signal::Stream(feed.stream()), Play::default(), Start::At(1000)).unwrap();
     mixer.publish(&Snapshot::default()).unwrap();
     let mut expected = vec![0.0; 4000];
     [602, 2000].into_iter().for_each(|at| expected[at..][..4].copy_from_slice(&frames));
     assert_eq!(take(&mut renderer, 2000), expected);
 
     let (mut mixer, mut renderer) = rig(Layout::Ambix1);
-    mixer.start(None, Signal::Clip(clip), Play::default(), Start::After(0)).unwrap();
+    mixer.start(Outlet::Music, Signal::Clip(clip), Play::default(), Start::After(0)).unwrap();
     mixer.publish(&Snapshot::default()).unwrap();
     assert!(intensity(&split(&take(&mut renderer, 1), 4)).abs_diff_eq(Vec3::new(-0.5, 0.0, -0.866), 1e-3));
 }
@@ -226,4 +229,43 @@ fn an_inaudible_voice_is_not_rendered_but_keeps_its_place() {
     assert!(desk.voice.position().abs_diff(96 * BLOCK as u64) <= 4 * BLOCK as u64);
     desk.snapshot.sources[0].arrivals.clone_from(&near.sources[0].arrivals);
     assert!((desk.direct(8)[2000] - (100 * BLOCK + 2001) as f32).abs() < 0.1);
+}
+
+#[test]
+fn a_sound_on_the_head_keeps_its_bearing_however_the_listener_turns_until_it_is_moved() {
+    let (mut mixer, mut renderer) = rig(Layout::Ambix1);
+    let start = |mixer: &mut Mixer, outlet| mixer.start(outlet, Signal::Clip(tone(1000)), LOOP, Start::After(0));
+    let left = Bearing { right: -3.0, ..Bearing::default() };
+    let voice = start(&mut mixer, Outlet::Head(left)).unwrap();
+    for (bearing, direction) in [(left, Vec3::NEG_X), (Bearing { ahead: 0.1, ..Bearing::default() }, Vec3::NEG_Z)] {
+        mixer.set_bearing(&voice, bearing).unwrap();
+        mixer.publish(&Snapshot { orientation: Quat::from_rotation_y(2.0), ..Snapshot::default() }).unwrap();
+        take(&mut renderer, 8 * BLOCK);
+        let heard = split(&take(&mut renderer, 9600), 4);
+        assert_tone(&heard[0], 1000.0, -50.0);
+        assert!(intensity(&heard).abs_diff_eq(direction, 1e-3), "{}", intensity(&heard));
+    }
+    assert_eq!(mixer.set_bearing(&voice, Bearing::default()), Err(RenderError::Bearing));
+    let music = start(&mut mixer, Outlet::Music).unwrap();
+    assert_eq!(mixer.set_bearing(&music, left), Err(RenderError::NotOnHead));
+    let refused = (0..render::MAX_ON_HEAD).filter_map(|_| start(&mut mixer, Outlet::Head(left)).err());
+    assert_eq!(Vec::from_iter(refused), [RenderError::TooManyOnHead]);
+}
+
+#[test]
+fn the_master_gain_holds_from_the_first_sample_and_takes_a_sounding_tail_without_a_click() {
+    let tail = |gains: [f32; 2]| {
+        let ((mut mixer, mut renderer), snapshot) = (rig(Layout::Omni), only(wet(room(2.0, Vec3::ZERO))));
+        mixer.play(SOURCE, impulse(), Play::default()).unwrap();
+        gains.map(|gain| {
+            mixer.set_master_gain(gain).unwrap();
+            mixer.publish(&snapshot).unwrap();
+            take(&mut renderer, 40 * BLOCK)
+        })
+    };
+    let (whole, turned) = (tail([1.0; 2]), tail([0.5, 0.0]));
+    assert!(energy(&whole[0]) > 0.1 && whole[0].iter().zip(&turned[0]).all(|(whole, half)| 0.5 * whole == *half));
+    let gains = Vec::from_iter(turned[1].iter().zip(&whole[1]).map(|(turned, whole)| turned / whole));
+    assert!(gains[0] > 0.499 && gains[5 * BLOCK] < 0.05 && gains[30 * BLOCK] == 0.0);
+    assert!(gains.windows(2).all(|pair| (pair[0] - pair[1]).abs() < 1e-3));
 }

@@ -5,11 +5,11 @@ use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use nextroom::client::{
-    Client, Control, Event, Link, LinkError, LinkSettings, Outlet, Play, Shape, Sound, Start, VoiceId,
+    Bearing, Client, Control, Event, Link, LinkError, LinkSettings, Outlet, Play, Shape, Sound, Start, VoiceId,
 };
 use nextroom::protocol::{self, link, playback};
 
-use super::{AHEAD, Server, eventually, launch, status_when};
+use super::{AHEAD, Server, complaints, eventually, launch, listen, samples_of, signal, status_when};
 
 /// All that happens to voices until these have finished.
 fn until_finished(game: &mut Client, voices: &[VoiceId]) -> Vec<Event> {
@@ -175,4 +175,45 @@ fn a_game_that_scribbles_on_its_memory_and_cuts_it_short_harms_no_other() {
     let after = turns(&mut link, 30, Some(0));
     assert!(before.iter().zip(&after).all(|(a, b)| (a - b).abs() < 1e-4) && after.iter().any(|&sample| sample > 0.2));
     assert_eq!(bad.status().wait().unwrap().process, server.0.id());
+}
+
+#[test]
+fn a_new_service_has_the_master_gain_and_the_bearing_that_were_last_accepted() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut game = launch(&["--layout=stereo", "--wav", folder.path().join("heard.wav").to_str().unwrap()]);
+    let side = |right| Bearing { right, ..Bearing::default() };
+    game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5; 100] });
+    let voice = game.start(Play { looping: true, ..Play::clip(0, Outlet::Head(side(-1.0))) });
+    for (gain, right) in [(0.25, 1.0), (-1.0, 0.0)] {
+        game.set_master_gain(gain);
+        game.control(voice, Control::Bearing(side(right)));
+    }
+    assert!(complaints(&mut game)[0].starts_with("the master gain"));
+    signal("KILL", game.status().wait().unwrap().process);
+    eventually(|| game.events().find(|event| *event == Event::Restored));
+    assert_eq!(listen(&mut game, 0.2).refused, 0);
+    game.close().unwrap();
+    let heard = samples_of(&folder.path().join("heard-restart1.wav"));
+    let peak = |channel| heard.iter().skip(channel).step_by(2).copied().fold(0.0, f32::max);
+    assert!(peak(0) < 1e-3 && (peak(1) - 0.125).abs() < 2e-3, "{} {}", peak(0), peak(1));
+}
+
+#[test]
+fn a_game_that_leaves_muted_does_not_mute_the_next() {
+    let wav = tempfile::NamedTempFile::new().unwrap();
+    let mut next = launch(&["--layout=omni", "--wav", wav.path().to_str().unwrap()]);
+    let mut muted = Client::connect(next.socket().unwrap()).unwrap();
+    muted.set_master_gain(0.0);
+    assert!(complaints(&mut muted).is_empty());
+    for (clip, leaving) in [(0.75, Some(muted)), (0.5, None)] {
+        next.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![clip] });
+        let voice = next.start(Play::clip(0, Outlet::Music));
+        next.commit();
+        until_finished(&mut next, &[voice]);
+        listen(&mut next, 0.05);
+        drop(leaving);
+        status_when(&mut next, |status| status.connections == 1);
+    }
+    next.close().unwrap();
+    assert_eq!(Vec::from_iter(samples_of(wav.path()).into_iter().filter(|&sample| sample != 0.0)), [0.5]);
 }

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use bytemuck::CheckedBitPattern;
-use nextroom_client::protocol::playback::{Content, Control, Outlet, Play, Sound, Start, VoiceId};
+use nextroom_client::protocol::playback::{Bearing, Content, Control, Outlet, Play, Sound, Start, VoiceId};
 
 use crate::connection::{NrClient, change, with};
 use crate::given::{Text, constant, list, needed};
@@ -89,6 +89,12 @@ pub extern "C" fn nr_release_source(client: NrClient, source: u32) -> NrResult {
     change(client, |client| client.release_source(source))
 }
 
+/// Sets a factor on the amplitude of all that the service plays, tails and music included. It glides there in 25 ms.
+#[unsafe(no_mangle)]
+pub extern "C" fn nr_set_master_gain(client: NrClient, gain: f32) -> NrResult {
+    change(client, |client| client.set_master_gain(gain))
+}
+
 /// Where a voice plays.
 #[derive(Clone, Copy, CheckedBitPattern)]
 #[expect(dead_code, reason = "C makes them")]
@@ -100,6 +106,23 @@ pub enum NrOutlet {
     NrOutletPlace,
     /// Straight to the output, with no propagation.
     NrOutletMusic,
+    /// From NrPlay.bearing, which turns with the head, with no propagation.
+    NrOutletHead,
+}
+
+/// A direction from the listener's head, whatever the game's axes. It may have any length but zero.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct NrBearing {
+    pub right: f32,
+    pub up: f32,
+    pub ahead: f32,
+}
+
+impl From<NrBearing> for Bearing {
+    fn from(NrBearing { right, up, ahead }: NrBearing) -> Self {
+        Self { right, up, ahead }
+    }
 }
 
 /// Something to play, and how. Start from nr_default_play(). docs/playback.md is the manual.
@@ -114,6 +137,7 @@ pub struct NrPlay {
     pub outlet: MaybeUninit<NrOutlet>,
     pub source: u32,
     pub place: NrPlace,
+    pub bearing: NrBearing,
     /// For NR_OUTLET_PLACE, the group whose design it has, or NULL.
     pub group: Text,
     /// Frames at 48 kHz from when its frame of changes takes effect. The gaps between one frame's plays are exact.
@@ -149,6 +173,7 @@ impl NrPlay {
                 Outlet::At { position: self.place.into(), group: self.group.optional("group")?.map(Into::into) }
             }
             NrOutlet::NrOutletMusic => Outlet::Music,
+            NrOutlet::NrOutletHead => Outlet::Head(self.bearing.into()),
         };
         let start = if self.start_by_clock { Start::At(self.start) } else { Start::After(self.start) };
         Ok(Play { content, outlet, start, gain, pitch, fade_in, offset, looping, paused, follow })
@@ -166,6 +191,7 @@ pub extern "C" fn nr_default_play() -> NrPlay {
         outlet: MaybeUninit::new(NrOutlet::NrOutletSource),
         source: 0,
         place: NrPlace::default(),
+        bearing: NrBearing::default(),
         group: Text::null(),
         start: 0,
         start_by_clock: false,
@@ -212,6 +238,12 @@ pub extern "C" fn nr_set_voice_gain(client: NrClient, voice: NrVoice, gain: f32,
 #[unsafe(no_mangle)]
 pub extern "C" fn nr_set_voice_pitch(client: NrClient, voice: NrVoice, pitch: f32) -> NrResult {
     control(client, voice, Control::Pitch(pitch))
+}
+
+/// Moves a voice that plays on NR_OUTLET_HEAD.
+#[unsafe(no_mangle)]
+pub extern "C" fn nr_set_voice_bearing(client: NrClient, voice: NrVoice, bearing: NrBearing) -> NrResult {
+    control(client, voice, Control::Bearing(bearing.into()))
 }
 
 /// Holds its place in silence, or goes on.

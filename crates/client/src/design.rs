@@ -7,6 +7,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use crate::range::{RangeError, within};
+
 /// Decibels that a gain, a curve, a filter or a cut-off may be. The lowest is silence.
 pub const GAINS: RangeInclusive<f32> = -120.0..=24.0;
 /// What the factors on occlusion, diffraction and Doppler shift may be.
@@ -34,15 +36,8 @@ pub const MOST_DESIGNS: usize = 1024;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum DesignError {
     /// Not a number, or out of range.
-    #[error("`{field}` is {value}, but must be from {} to {}", range.start(), range.end())]
-    Range {
-        /// Which setting.
-        field: &'static str,
-        /// What it is.
-        value: f32,
-        /// What it may be.
-        range: RangeInclusive<f32>,
-    },
+    #[error(transparent)]
+    Range(#[from] RangeError),
     /// Too few points, too many, or out of order.
     #[error("a curve needs 1 to {MOST_POINTS} points, each farther than the one before")]
     Points,
@@ -64,15 +59,6 @@ pub enum DesignError {
     /// The point is far from any opening, or isn't finite.
     #[error("no doorway, window or door is within 2 m of that point; `nextroom inspect` lists the portals")]
     NoPortal,
-}
-
-fn within<'a>(
-    field: &'static str,
-    values: impl IntoIterator<Item = &'a f32>,
-    range: RangeInclusive<f32>,
-) -> Result<(), DesignError> {
-    let stray = values.into_iter().find(|value| !range.contains(value));
-    stray.map_or(Ok(()), |&value| Err(DesignError::Range { field, value, range }))
 }
 
 /// A source's level by the length of the way that its sound takes, in place of the inverse-square law.
@@ -100,9 +86,9 @@ impl Curve {
         match self {
             Self::Physical => Ok(()),
             Self::Rolloff { near, rolloff, far } => {
-                within("near", [near], 0.01..=*LENGTHS.end())?;
-                within("rolloff", [rolloff], ROLLOFFS)?;
-                within("far", far, LENGTHS)?;
+                within("`near`", [near], 0.01..=*LENGTHS.end())?;
+                within("`rolloff`", [rolloff], ROLLOFFS)?;
+                within("`far`", far, LENGTHS)?;
                 if far.is_some_and(|far| far <= *near) { Err(DesignError::Far) } else { Ok(()) }
             }
             Self::Points(points) => {
@@ -184,18 +170,18 @@ impl SoundDesign {
     /// Names the first setting that is out of range.
     pub fn check(&self) -> Result<(), DesignError> {
         self.curve.iter().try_for_each(Curve::check)?;
-        within("occlusion", &self.occlusion, STRENGTHS)?;
-        within("diffraction", &self.diffraction, STRENGTHS)?;
-        within("dry", &self.dry, GAINS)?;
-        within("early", &self.early, GAINS)?;
-        within("late", &self.late, GAINS)?;
-        within("doppler", &self.doppler, STRENGTHS)?;
-        within("priority", &self.priority, PRIORITIES)?;
-        within("cutoff", &self.cutoff, GAINS)?;
+        within("`occlusion`", &self.occlusion, STRENGTHS)?;
+        within("`diffraction`", &self.diffraction, STRENGTHS)?;
+        within("`dry`", &self.dry, GAINS)?;
+        within("`early`", &self.early, GAINS)?;
+        within("`late`", &self.late, GAINS)?;
+        within("`doppler`", &self.doppler, STRENGTHS)?;
+        within("`priority`", &self.priority, PRIORITIES)?;
+        within("`cutoff`", &self.cutoff, GAINS)?;
         let Compression { ratio, pivot, boost } = self.compression.unwrap_or_default();
-        within("ratio", [&ratio], RATIOS)?;
-        within("pivot", [&pivot], GAINS)?;
-        within("boost", [&boost], BOOSTS)
+        within("`ratio`", [ratio], RATIOS)?;
+        within("`pivot`", [pivot], GAINS)?;
+        Ok(within("`boost`", [boost], BOOSTS)?)
     }
 }
 
@@ -219,9 +205,9 @@ impl Default for CellDesign {
 impl CellDesign {
     /// Names the first setting that is out of range.
     pub fn check(&self) -> Result<(), DesignError> {
-        within("wet", [&self.wet], GAINS)?;
-        within("decay", [&self.decay], DECAYS)?;
-        within("tone", &self.tone, GAINS)
+        within("`wet`", [self.wet], GAINS)?;
+        within("`decay`", [self.decay], DECAYS)?;
+        Ok(within("`tone`", &self.tone, GAINS)?)
     }
 }
 
@@ -243,7 +229,7 @@ impl PortalDesign {
 
     /// Names the first setting that is out of range.
     pub fn check(&self) -> Result<(), DesignError> {
-        within("gain", [&self.gain], GAINS)?;
-        within("filter", &self.filter, GAINS)
+        within("`gain`", [self.gain], GAINS)?;
+        Ok(within("`filter`", &self.filter, GAINS)?)
     }
 }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
+use crate::range::{RangeError, within};
 use crate::units::BANDS;
 
 /// Degrees. A narrower beam would often hold none of a source's rays, and feed the room nothing.
@@ -66,16 +67,16 @@ impl Directivity {
         Self::Cardioid { weight: [weight; BANDS], power: [1.0; BANDS] }
     }
 
-    fn check(&self) -> Result<(), EmissionError> {
+    fn check(&self) -> Result<(), RangeError> {
         match self {
             Self::Omni => Ok(()),
             Self::Cardioid { weight, power } => {
-                within("cardioid's weight", weight, 0.0..=1.0).and(within("cardioid's power", power, POWERS))
+                within("the cardioid's weight", weight, 0.0..=1.0).and(within("the cardioid's power", power, POWERS))
             }
-            Self::Cone { inner, outer, outside } => within("cone's inner angle", &[*inner], 0.0..=360.0)
-                .and(within("cone's outer angle", &[*outer], inner.max(NARROWEST_CONE)..=360.0))
-                .and(within("level outside the cone", outside, LEVELS)),
-            Self::Samples(levels) => within("level of a directivity sample", levels.as_flattened(), LEVELS),
+            Self::Cone { inner, outer, outside } => within("the cone's inner angle", [*inner], 0.0..=360.0)
+                .and(within("the cone's outer angle", [*outer], inner.max(NARROWEST_CONE)..=360.0))
+                .and(within("the level outside the cone", outside, LEVELS)),
+            Self::Samples(levels) => within("the level of a directivity sample", levels.as_flattened(), LEVELS),
         }
     }
 }
@@ -101,38 +102,19 @@ impl Default for Voicing {
     }
 }
 
-/// A property that is out of its range, or isn't a number.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("the {field} is {value}, but must be from {} to {}", range.start(), range.end())]
-pub struct EmissionError {
-    /// Which property.
-    pub field: &'static str,
-    /// What it is.
-    pub value: f32,
-    /// What it may be.
-    pub range: RangeInclusive<f32>,
-}
-
-fn within(field: &'static str, values: &[f32], range: RangeInclusive<f32>) -> Result<(), EmissionError> {
-    match values.iter().find(|value| !range.contains(value)) {
-        Some(&value) => Err(EmissionError { field, value, range }),
-        None => Ok(()),
-    }
-}
-
 impl Voicing {
     /// Names the first property that is out of range.
-    pub fn check(&self) -> Result<(), EmissionError> {
-        within("radius", &[self.radius], RADII)?;
-        within("priority", &[self.priority], PRIORITIES)?;
-        within("factor on travel delay", &[self.travel_delay], FACTORS)?;
-        within("factor on Doppler shift", &[self.doppler], FACTORS)
+    pub fn check(&self) -> Result<(), RangeError> {
+        within("the radius", [self.radius], RADII)?;
+        within("the priority", [self.priority], PRIORITIES)?;
+        within("the factor on travel delay", [self.travel_delay], FACTORS)?;
+        within("the factor on Doppler shift", [self.doppler], FACTORS)
     }
 }
 
 impl Emission {
     /// Names the first property that is out of range.
-    pub fn check(&self) -> Result<(), EmissionError> {
+    pub fn check(&self) -> Result<(), RangeError> {
         self.directivity.check().and(self.voicing.check())
     }
 }

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use crate::range::{RangeError, within};
 use crate::units::BANDS;
 
 /// What a level or a threshold may be, in decibels.
@@ -59,8 +60,8 @@ impl Noise {
 
     /// Names the first number that is out of range.
     pub fn check(&self) -> Result<(), HearingError> {
-        self.tone.iter().try_for_each(|&band| within("tone", band, TONES))?;
-        within("level", self.level, LEVELS)
+        within("the tone", self.tone, TONES)?;
+        Ok(within("the level", [self.level], LEVELS)?)
     }
 }
 
@@ -85,8 +86,8 @@ pub struct Listening {
 impl Listening {
     /// Names the first number that is out of range.
     pub fn check(&self) -> Result<(), HearingError> {
-        within("door reach", self.door_reach, DOOR_REACHES)?;
-        within("quiet boost", self.quiet_boost, QUIET_BOOSTS)
+        within("the door reach", [self.door_reach], DOOR_REACHES)?;
+        Ok(within("the quiet boost", [self.quiet_boost], QUIET_BOOSTS)?)
     }
 }
 
@@ -107,7 +108,8 @@ impl Ears {
 
     /// Names the first number that is out of range.
     pub fn check(&self) -> Result<(), HearingError> {
-        within("threshold", self.threshold, LEVELS).and(self.listening.check())
+        within("the threshold", [self.threshold], LEVELS)?;
+        self.listening.check()
     }
 }
 
@@ -139,9 +141,9 @@ impl Default for Rules {
 impl Rules {
     /// Names the first number that is out of range.
     pub fn check(&self) -> Result<(), HearingError> {
-        within("masking margin", self.masking_margin, MASKING_MARGINS)?;
-        within("number of quiet tags", self.quiet_tags.len() as f32, 0.0..=MOST_QUIET_TAGS as f32)?;
-        within("time to listen quietly", self.quiet_seconds, QUIET_SECONDS)
+        within("the masking margin", [self.masking_margin], MASKING_MARGINS)?;
+        within("the number of quiet tags", [self.quiet_tags.len() as f32], 0.0..=MOST_QUIET_TAGS as f32)?;
+        Ok(within("the time to listen quietly", [self.quiet_seconds], QUIET_SECONDS)?)
     }
 }
 
@@ -238,24 +240,12 @@ impl<T> Report<T> {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum HearingError {
     /// Out of range, or not a number.
-    #[error("the {field} is {value}, but must be from {} to {}", range.start(), range.end())]
-    Range {
-        /// Which number.
-        field: &'static str,
-        /// What it is.
-        value: f32,
-        /// What it may be.
-        range: RangeInclusive<f32>,
-    },
+    #[error(transparent)]
+    Range(#[from] RangeError),
     /// Not a number, or too far out.
     #[error("the position {0:?} is not finite, or is more than 1,000 km from the level")]
     Position([f64; 3]),
     /// It was never placed, or has been removed.
     #[error("there is no {0} {1}")]
     Unknown(&'static str, u32),
-}
-
-/// Checks one number.
-pub fn within(field: &'static str, value: f32, range: RangeInclusive<f32>) -> Result<(), HearingError> {
-    if range.contains(&value) { Ok(()) } else { Err(HearingError::Range { field, value, range }) }
 }

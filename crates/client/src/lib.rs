@@ -20,6 +20,7 @@ pub mod emission;
 pub mod explanation;
 pub mod hearing;
 pub mod protocol;
+pub mod range;
 pub mod units;
 
 pub use client::*;
@@ -27,5 +28,5 @@ pub use emission::{Directivity, Emission, Voicing};
 pub use protocol::geometry::{Geometry, Mesh, Pose, Surface};
 pub use protocol::link::Shape;
 pub use protocol::parameters::{Parameters, SourceParameters};
-pub use protocol::playback::{Content, Control, Outlet, Play, Sound, Start, VoiceId};
+pub use protocol::playback::{Bearing, Content, Control, Outlet, Play, Sound, Start, VoiceId};
 pub use protocol::{Axes, Axis, Event, Status};

@@ -71,7 +71,10 @@ impl Link {
         }
         if let Some(source) = source {
             let signal = Signal::Input(stream.clone());
-            *routed = Some((source, self.mixer.start(Some(source), signal, Play::default(), Start::After(0))?));
+            *routed = Some((
+                source,
+                self.mixer.start(render::Outlet::Source(source), signal, Play::default(), Start::After(0))?,
+            ));
         }
         Ok(())
     }

@@ -28,6 +28,8 @@ pub struct Playback {
     released: FxHashSet<SourceId>,
     voices: Voices,
     links: FxHashMap<(GameId, u32), Link>,
+    /// The connection that set the master gain.
+    master: Option<GameId>,
 }
 
 impl Playback {
@@ -45,6 +47,10 @@ impl Engine {
                 let name = voice.map(|voice| (caller.game, voice));
                 if let Some((_, voice)) = name.filter(|name| self.playback.voices.has(name)) {
                     return Err(format!("voice {} is playing already", voice.0).into());
+                }
+                // Not as it goes, or a muted game's last tails would be heard.
+                if self.playback.master.take_if(|master| self.games.caller(*master).is_none()).is_some() {
+                    self.mixer.set_master_gain(1.0)?;
                 }
                 let finished = voice.map(|voice| protocol::Event::Playback(Event::Finished(voice)));
                 let started = self.start_voice(caller, voice, &play);
@@ -69,6 +75,10 @@ impl Engine {
                 let found = self.playback.links.get_mut(&(caller.owner, link)).ok_or_else(|| no_link(link))?;
                 found.route(input, source).map_err(|error| format!("link {link}: {error}"))?;
                 self.pace.starting = true;
+            }
+            Change::MasterGain(gain) => {
+                self.mixer.set_master_gain(gain).map_err(|error| format!("the master gain: {error}"))?;
+                self.playback.master = Some(caller.owner);
             }
             Change::CloseLink { link } => {
                 self.playback.links.remove(&(caller.owner, link)).ok_or_else(|| no_link(link))?;

@@ -71,8 +71,8 @@ impl Engine {
                 (Signal::Stream(feed.stream()), 0, Some((feed, frames("offset", play.offset, rate)?)))
             }
         };
-        let source = match play.outlet {
-            Outlet::Source(source) => Some(self.source(caller, source)?),
+        let outlet = match play.outlet {
+            Outlet::Source(source) => render::Outlet::Source(self.source(caller, source)?),
             Outlet::At { position, ref group } => {
                 let voices = &mut self.playback.voices;
                 voices.one_shots = voices.one_shots.wrapping_add(1) | FIRST_ONE_SHOT;
@@ -80,9 +80,10 @@ impl Engine {
                 let source = self.place_source(SERVICE, number, position)?;
                 self.playback.released.insert(source);
                 self.simulation.set_group(source, group.as_deref())?;
-                Some(source)
+                render::Outlet::Source(source)
             }
-            Outlet::Music => None,
+            Outlet::Music => render::Outlet::Music,
+            Outlet::Head(bearing) => render::Outlet::Head(bearing),
         };
         let start = match play.start {
             Start::After(frames) => render::Start::After(frames),
@@ -90,7 +91,7 @@ impl Engine {
         };
         let gain = if fade.is_some() { 0.0 } else { play.gain };
         let how = render::Play { gain, looping: play.looping, offset: offset as usize };
-        let handle = self.mixer.start(source, signal, how, start)?;
+        let handle = self.mixer.start(outlet, signal, how, start)?;
         controls.into_iter().flatten().try_for_each(|control| self.mixer.control(&handle, control))?;
         let voices = &mut self.playback.voices;
         match name {
@@ -118,6 +119,7 @@ impl Voices {
             (Control::Pitch(pitch), _) => render::Control::Pitch(pitch),
             (Control::Pause(paused), _) => render::Control::Pause(paused),
             (Control::Stop { fade }, _) => render::Control::Stop(Seconds(fade)),
+            (Control::Bearing(bearing), _) => return Ok(mixer.set_bearing(&voice.handle, bearing)?),
             (Control::Seek(seconds), None) => render::Control::Seek(frames("place", seconds, SAMPLE_RATE)?),
             (Control::Loop(looping), None) => render::Control::Loop(looping),
             (Control::Seek(_) | Control::Loop(_), Some(_)) => return Err("a stream can't seek or loop".into()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nextroom_client::Client;
-use nextroom_client::protocol::playback::{Control, Event};
+use nextroom_client::protocol::playback::{Control, Event, GAINS};
 
 use crate::buffer::Buffers;
 use crate::names::*;
@@ -22,6 +22,8 @@ pub struct Context {
     /// While it is, changes are held back, to take effect together.
     pub suspended: bool,
     shared: Shared,
+    gain: f32,
+    gain_sent: Option<f32>,
     position: [f64; 3],
     orientation: [f64; 6],
     /// Whether those two have been sent.
@@ -41,7 +43,9 @@ impl Context {
         Self {
             error: AL_NO_ERROR,
             suspended: false,
-            shared: Shared { model: AL_INVERSE_DISTANCE_CLAMPED, gain: 1.0, doppler: 1.0, reach },
+            shared: Shared { model: AL_INVERSE_DISTANCE_CLAMPED, doppler: 1.0, reach },
+            gain: 1.0,
+            gain_sent: None,
             position: [0.0; 3],
             orientation: [0.0, 0.0, -1.0, 0.0, 1.0, 0.0],
             placed: false,
@@ -79,7 +83,7 @@ impl Context {
     pub fn set_listener(&mut self, property: i32, values: &[f64]) -> Outcome {
         let before = (self.position, self.orientation);
         match property {
-            AL_GAIN => self.shared.gain = up_to(f32::MAX, values[0])?,
+            AL_GAIN => self.gain = up_to(f32::MAX, values[0])?,
             AL_POSITION => self.position = finite(values)?,
             AL_VELOCITY => self.velocity = finite(values)?,
             AL_ORIENTATION => self.orientation = finite(values)?,
@@ -91,7 +95,7 @@ impl Context {
 
     pub fn listener(&self, property: i32) -> Outcome<Vec<f64>> {
         match property {
-            AL_GAIN => Ok(vec![self.shared.gain.into()]),
+            AL_GAIN => Ok(vec![self.gain.into()]),
             AL_POSITION => Ok(self.position.into()),
             AL_VELOCITY => Ok(self.velocity.into()),
             AL_ORIENTATION => Ok(self.orientation.into()),
@@ -134,6 +138,9 @@ impl Context {
         if !std::mem::replace(&mut self.placed, true) {
             let [forward, up] = [0, 3].map(|first| std::array::from_fn(|axis| self.orientation[first + axis] as f32));
             client.set_listener(self.position, client.facing(forward, up));
+        }
+        if self.gain_sent.replace(self.gain) != Some(self.gain) {
+            client.set_master_gain(self.gain.min(*GAINS.end()));
         }
         let outdated =
             |name: &u32, voice: &mut Voice| !self.sources.get(name).is_some_and(|source| voice.suits(source));

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use nextroom_client::design::{GAINS, Scope, SoundDesign};
 use nextroom_client::emission::{FACTORS, NARROWEST_CONE};
-use nextroom_client::protocol::playback::{Control, Event, Outlet, Play, VoiceId};
+use nextroom_client::protocol::playback::{self, Bearing, Control, Event, Outlet, PITCHES, Play, VoiceId};
 use nextroom_client::{Client, Directivity, Emission, Voicing};
 
 use crate::buffer::{Buffers, Format};
@@ -16,14 +16,11 @@ use crate::source::Source;
 const LEAD: f32 = 0.15;
 /// Frames that a stream's resampler may hold back until it knows what follows.
 const HELD_BACK: u64 = 256;
-/// The factors on its speed that a voice may have.
-const PITCHES: [f32; 2] = [1.0 / 16.0, 8.0];
 
 /// What all of a context's sources share.
 #[derive(Clone, Copy)]
 pub struct Shared {
     pub model: i32,
-    pub gain: f32,
     pub doppler: f32,
     /// The longest way that a curve may name, in the game's units.
     pub reach: f32,
@@ -37,6 +34,8 @@ pub struct Voice {
     /// Each play has a source of its own in the service, as its sound is still travelling when the game uses the
     /// OpenAL source for something else. With none, it bypasses propagation.
     emitter: Option<Emitter>,
+    /// Where it is heard from, if it is relative to the listener.
+    bearing: Option<Bearing>,
     /// A stream's frames that have been sent, and played.
     stream: Option<[u64; 2]>,
     gain: f32,
@@ -92,6 +91,12 @@ fn is_placed(source: &Source, format: Format) -> bool {
     !source.relative && format.channels == 1
 }
 
+/// A sound that is relative to the listener has a direction, unless it is right there.
+fn bearing(source: &Source, format: Format) -> Option<Bearing> {
+    let [right, up, back] = DVec3::from(source.position).try_normalize()?.as_vec3().into();
+    (source.relative && format.channels == 1).then_some(Bearing { right, up, ahead: -back })
+}
+
 fn gain_and_pitch(source: &Source, format: Format, shared: &Shared) -> (f32, f32) {
     let falloff = Falloff { model: shared.model, ..source.falloff };
     let follows_listener = source.relative && format.channels == 1;
@@ -100,7 +105,7 @@ fn gain_and_pitch(source: &Source, format: Format, shared: &Shared) -> (f32, f32
     } else {
         falloff.plain_gain()
     };
-    ((gain * shared.gain).min(f32::MAX), source.pitch.clamp(PITCHES[0], PITCHES[1]))
+    (gain.min(*playback::GAINS.end()), source.pitch.clamp(*PITCHES.start(), *PITCHES.end()))
 }
 
 impl Voice {
@@ -110,7 +115,9 @@ impl Voice {
         source.clip().into_iter().for_each(|clip| buffers.send(clip, client));
         let mut emitter = is_placed(source, format).then(|| Emitter { number, ..Emitter::default() });
         emitter.iter_mut().for_each(|emitter| emitter.follow(source, shared, client));
-        let outlet = if emitter.is_some() { Outlet::Source(number) } else { Outlet::Music };
+        let bearing = bearing(source, format);
+        let outlet =
+            if emitter.is_some() { Outlet::Source(number) } else { bearing.map_or(Outlet::Music, Outlet::Head) };
         let ((gain, pitch), paused, looping) =
             (gain_and_pitch(source, format, shared), source.state == AL_PAUSED, source.looping);
         let offset = source.cursor as f64 / f64::from(format.rate);
@@ -120,13 +127,14 @@ impl Voice {
         };
         let (id, stream) =
             (client.start(Play { gain, pitch, paused, ..play }), source.clip().is_none().then_some([0; 2]));
-        Self { id, take: source.take, format, emitter, stream, gain, pitch, paused, looping }
+        Self { id, take: source.take, format, emitter, bearing, stream, gain, pitch, paused, looping }
     }
 
     /// Whether it can go on playing a source as that now is.
     pub fn suits(&self, source: &Source) -> bool {
         self.take == source.take
             && self.emitter.is_some() == is_placed(source, self.format)
+            && self.bearing.is_some() == bearing(source, self.format).is_some()
             && [self.format, Format::NONE].contains(&source.format())
     }
 
@@ -137,6 +145,7 @@ impl Voice {
         let controls = [
             update(&mut self.gain, gain).then_some(Control::Gain { gain, fade: 0.0 }),
             update(&mut self.pitch, pitch).then_some(Control::Pitch(pitch)),
+            bearing(source, self.format).filter(|&now| update(&mut self.bearing, Some(now))).map(Control::Bearing),
             update(&mut self.paused, source.state == AL_PAUSED).then_some(Control::Pause(self.paused)),
             (self.stream.is_none() && update(&mut self.looping, source.looping)).then_some(Control::Loop(self.looping)),
         ];

@@ -77,9 +77,17 @@ static void voices_report_their_progress_and_their_end(void) {
     HOLDS(event.voice == voice && event.seconds > 0.89 && event.seconds < 0.91);
     OK(nr_seek_voice(client, voice, 1.1));
     OK(nr_set_voice_pitch(client, voice, 2));
+    OK(nr_set_master_gain(client, 0.5f));
     OK(nr_set_voice_gain(client, voice, 0.5f, 0));
     OK(nr_loop_voice(client, voice, false));
     OK(nr_pause_voice(client, voice, false));
+    OK(nr_commit(client));
+    HOLDS(next(client, NR_EVENT_FINISHED).voice == voice);
+
+    play = nr_default_play();
+    play.clip = 3, play.outlet = NR_OUTLET_HEAD, play.bearing.right = 1, play.offset = 1.1;
+    OK(nr_start(client, &play, &voice));
+    OK(nr_set_voice_bearing(client, voice, (NrBearing){0, 0, 1}));
     OK(nr_commit(client));
     HOLDS(next(client, NR_EVENT_FINISHED).voice == voice);
 

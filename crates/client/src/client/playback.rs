@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use super::{Client, Pending};
 use crate::protocol;
-use crate::protocol::playback::{Change, Content, Control, Event, Outlet, Play, Question, Sound, Start, VoiceId};
+use crate::protocol::playback::{
+    Change, Content, Control, Event, GAINS, Outlet, PITCHES, Play, Question, Sound, Start, VoiceId,
+};
 use crate::units::SAMPLE_RATE;
 
 impl Client {
@@ -63,6 +65,11 @@ impl Client {
         self.playback(Change::ReleaseSource { source });
     }
 
+    /// Sets a factor on the amplitude of all that the service plays, tails and music included. It glides there in 25 ms.
+    pub fn set_master_gain(&mut self, gain: f32) {
+        self.playback(Change::MasterGain(gain));
+    }
+
     fn playback(&mut self, change: Change) {
         self.change(protocol::Change::Playback(change));
     }
@@ -96,13 +103,16 @@ impl Remembered {
     fn control(&mut self, control: Control) {
         self.catch_up();
         match control {
-            Control::Gain { gain, .. } if gain.is_finite() => self.play.gain = gain,
-            Control::Pitch(pitch) if pitch > 0.0 && pitch.is_finite() => self.play.pitch = pitch,
+            Control::Gain { gain, .. } if GAINS.contains(&gain) => self.play.gain = gain,
+            Control::Pitch(pitch) if PITCHES.contains(&pitch) => self.play.pitch = pitch,
             Control::Pause(paused) => self.play.paused = paused,
             Control::Seek(seconds) if seconds >= 0.0 && matches!(self.play.content, Content::Clip(_)) => {
                 self.play.offset = seconds;
             }
             Control::Loop(looping) => self.play.looping = looping,
+            Control::Bearing(bearing) if bearing.unit().is_some() && matches!(self.play.outlet, Outlet::Head(_)) => {
+                self.play.outlet = Outlet::Head(bearing);
+            }
             Control::Stop { .. } | Control::EndStream => self.ending = true,
             _ => {}
         }
@@ -167,7 +177,7 @@ impl Playing {
             Change::Route { link, input, source: Some(source) } => drop(self.routes.insert((link, input), source)),
             Change::Route { link, input, source: None } => drop(self.routes.remove(&(link, input))),
             Change::CloseLink { link } => self.routes.retain(|&(of, _), _| of != link),
-            Change::RemoveClip { .. } => {}
+            Change::RemoveClip { .. } | Change::MasterGain(_) => {}
         }
     }
 

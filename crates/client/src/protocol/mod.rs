@@ -249,6 +249,7 @@ impl Change {
             }
             Self::Source { position, .. } | Self::Hearing(hearing::Change::Guard { position, .. }) => finite(position),
             Self::TurnSource { orientation, .. } => turns(orientation),
+            Self::Playback(playback::Change::MasterGain(gain)) => playback::GAINS.contains(gain),
             // Its radius is in the game's units, and so has no limit here.
             Self::Emission { emission, .. } => {
                 let voicing = Voicing { radius: emission.voicing.radius.clamp(f32::MIN, 0.0), ..emission.voicing };

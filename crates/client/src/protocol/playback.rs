@@ -1,11 +1,17 @@
 //! Clips, streams and links, and what plays them. `docs/playback.md` is the manual.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::link::Shape;
 use super::{Keep, Thing};
+
+/// What a voice's gain, or the master gain, may be: a factor on the amplitude, up to +80 dB.
+pub const GAINS: RangeInclusive<f32> = 0.0..=1e4;
+/// What the factor on a voice's speed may be: four octaves down, and three up.
+pub const PITCHES: RangeInclusive<f32> = 0.0625..=8.0;
 
 /// A clip's origin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +54,24 @@ pub enum Content {
     },
 }
 
+/// A direction from the listener's head, whatever the game's axes. It may have any length but zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bearing {
+    /// Toward the right ear.
+    pub right: f32,
+    /// Toward the top of the head.
+    pub up: f32,
+    /// The way that it faces.
+    pub ahead: f32,
+}
+
+impl Bearing {
+    /// As a unit vector, with -Z ahead, +Y up and +X to the right. None if it is zero or isn't finite.
+    pub fn unit(self) -> Option<glam::Vec3> {
+        glam::Vec3::new(self.right, self.up, -self.ahead).try_normalize()
+    }
+}
+
 /// Where a voice plays.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outlet {
@@ -62,6 +86,8 @@ pub enum Outlet {
     },
     /// Straight to the output, with no propagation.
     Music,
+    /// From a direction that turns with the head, with no propagation.
+    Head(Bearing),
 }
 
 /// When a voice starts, in frames at 48 kHz.
@@ -140,6 +166,8 @@ pub enum Control {
     },
     /// Says that a stream has had all its samples, so that it finishes when it has played them.
     EndStream,
+    /// Moves a voice that plays on [`Outlet::Head`].
+    Bearing(Bearing),
 }
 
 /// Part of a frame.
@@ -195,6 +223,8 @@ pub enum Change {
         /// Which link.
         link: u32,
     },
+    /// Sets the factor on the amplitude of all that the service plays.
+    MasterGain(f32),
 }
 
 /// Something that gets an answer.
@@ -253,6 +283,7 @@ impl Change {
             Self::ReleaseSource { source } => Keep::Forget(Thing::source(source)),
             Self::RemoveClip { clip } => Keep::Forget(Thing::new("clip", clip)),
             Self::CloseLink { link } => Keep::Forget(Thing::new("link", link)),
+            Self::MasterGain(_) => Keep::Latest(Thing::new("output", 0u8), "gain"),
             _ => Keep::Nothing,
         }
     }

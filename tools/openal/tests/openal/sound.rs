@@ -106,3 +106,27 @@ fn queued_buffers_are_heard_whole_and_in_order() {
     assert!(burst.len().abs_diff(3000 * 48_000 / 22_050) < 200, "{}", burst.len());
     assert_eq!([1, 3, 5].map(|sixth| (burst[burst.len() * sixth / 6] * 128.0).round()), [16.0, 32.0, 48.0]);
 }
+
+#[test]
+fn a_relative_sound_is_panned_in_the_listeners_own_axes_and_follows_its_source() {
+    let mut rig = Rig::new("ambix1", "z", "", None);
+    let source = source_of(buffer(AL_FORMAT_MONO16, &tone(9600), 48_000));
+    // SAFETY: an orientation has six numbers.
+    unsafe { alListenerfv(AL_ORIENTATION, [0.0, -1.0, 0.0, 0.0, 0.0, 1.0].as_ptr()) };
+    [AL_SOURCE_RELATIVE, AL_LOOPING].into_iter().for_each(|property| alSourcei(source, property, AL_TRUE));
+    alSource3f(source, AL_POSITION, -1.0, 0.0, 0.0);
+    alSourcePlay(source);
+    until(|| rig.status().voices == 1);
+    rig.wait(0.1);
+    alSource3f(source, AL_POSITION, 0.0, 0.0, -1.0);
+    rig.wait(0.2);
+    alSourcei(source, AL_LOOPING, AL_FALSE);
+    until(|| get(source, AL_SOURCE_STATE) == AL_STOPPED);
+    let heard = bursts(&rig.heard(), 4).concat();
+    let share = |sound: &[f32], channel: usize| {
+        let flow = |channel: usize| sound.chunks(4).map(|frame| frame[0] * frame[channel]).sum::<f32>();
+        flow(channel) / flow(0)
+    };
+    assert!(share(&heard[..8000], 1) > 0.99, "it starts on the left");
+    assert!(share(&heard[heard.len() - 8000..], 3) > 0.99, "it ends ahead");
+}
