@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 use fearless_simd::{Simd, f32x8, prelude::*};
 
 use super::crossover;
-use super::ladder::{RUNGS, decay_rate, decay_time, noise_delay};
+use super::ladder::{RUNGS, decay_rate, decay_time, frames, noise_delay};
 use super::lanes::{Lanes, Normal, transpose};
 use crate::snapshot::{Envelope, TIME_BINS, bin_start};
-use crate::units::{BANDS, Energy, Seconds};
+use crate::units::{BANDS, Energy, SAMPLE_RATE, Seconds};
 
 /// Leading bins with less than this share of the energy are skipped, which helps slow build-ups.
 const LEADING_SHARE: f32 = 1e-3;
@@ -21,15 +21,22 @@ const LATEST_START: usize = 24;
 const FLOOR: f32 = 5e-4;
 /// The envelope has ended once less than this share is still to come.
 const END_SHARE: f32 = 1e-4;
-/// A rung is used only if the one below it decays in less than this many times the envelope's length. Longer
-/// ones would be set against each other to make a short envelope, and swell up after it.
-const REACH: f32 = 2.2;
-/// Bins are compared for this many past the end (eight times as long), so that no tail is left over.
-const BINS_PAST_END: usize = 10;
+/// A rung is used only if the one below it decays in less than so many times the envelope's length. Longer ones would be
+/// set against each other to make a short envelope, and swell up after it. But a slow build-up needs them...
+const REACH: [f32; 2] = [2.2, 5.0];
+/// ...so between those limits, it is this many times as long as half the energy takes to come.
+const BUILD_UP_REACH: f32 = 26.0;
+/// Bins are compared for this many past the end (over ten times as long), so that no tail is left over.
+const BINS_PAST_END: usize = 14;
+/// Once less than this share is still to come, a bin is to be silent...
+const OVER: f32 = 2e-7;
+/// ...and its error counts this much. With less, a second and slower tail comes out from under the first at about
+/// -50 dB. With more, T20 suffers.
+const HUSH: f32 = 3000.0;
 /// Keeps gains from growing large and cancelling.
 const RIDGE: f32 = 2e-4;
 /// How much the bin-by-bin fit still counts in the second step.
-const PRIOR: f32 = 0.04;
+const PRIOR: f32 = 0.08;
 /// Seconds of a decay's start that the two lowest octaves lack, as measured: the noise can't fill them any sooner.
 const UNFILLED: [f32; 2] = [0.0045, 0.0013];
 /// A band with less energy than this (-160 dB) is silent.
@@ -47,17 +54,20 @@ pub(super) struct Tables {
     filled: [Energy; RUNGS],
     /// The integral of the product of two rungs.
     overlaps: [[f32; RUNGS]; RUNGS],
-    /// The shortest envelope that may use each rung, in seconds.
-    needed_from: [f32; RUNGS],
+    /// The decay time of the rung below each, in seconds.
+    below: [f32; RUNGS],
 }
 
 pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
     let rates: [f32; RUNGS] = std::array::from_fn(decay_rate);
     let starting_at = |first: usize| {
-        let left = |bin: usize, rate: f32| (-2.0 * rate * (bin_start(bin).0 - bin_start(first).0).max(0.0)).exp();
+        let left = |bin: usize, rung: usize| {
+            let time = (bin_start(bin).0 - bin_start(first).0).clamp(0.0, frames(rung) as f32 / SAMPLE_RATE as f32);
+            (-2.0 * rates[rung] * time).exp()
+        };
         // Amplitudes too small to matter are zero, so that their products aren't denormal.
         let root = |energy: f32| if energy > 1e-12 { energy.sqrt() } else { 0.0 };
-        std::array::from_fn(|bin| rates.map(|rate| root(left(bin, rate) - left(bin + 1, rate))))
+        std::array::from_fn(|bin| std::array::from_fn(|rung| root(left(bin, rung) - left(bin + 1, rung))))
     };
     Tables {
         amplitudes: (0..=LATEST_START).map(starting_at).collect(),
@@ -68,7 +78,7 @@ pub(super) static DECAYS: LazyLock<Tables> = LazyLock::new(|| {
         }),
         filled: rates.map(|rate| Energy::from_fn(|band| UNFILLED.get(band).map_or(1.0, |&time| (-rate * time).exp()))),
         overlaps: rates.map(|a| rates.map(|b| 2.0 * (a * b).sqrt() / (a + b))),
-        needed_from: std::array::from_fn(|rung| if rung == 0 { 0.0 } else { decay_time(rung - 1) / REACH }),
+        below: std::array::from_fn(|rung| rung.checked_sub(1).map_or(0.0, decay_time)),
     }
 });
 
@@ -91,7 +101,7 @@ impl Tables {
             return None;
         }
         let scale = audible.select(one / total, zero);
-        let (mut first, mut last, mut end) = (0, 0, zero);
+        let (mut first, mut last, mut middle, mut end) = (0, 0, zero, zero);
         // Each band is asked for earlier by as much as it will be late: in two halves, as that is longer than a bin.
         for factor in [scale, one] {
             let mut passed_on = zero;
@@ -106,15 +116,17 @@ impl Tables {
             if bin <= LATEST_START && !(audible & left[bin].simd_lt(1.0 - LEADING_SHARE)).any_true() {
                 first = bin;
             }
+            middle = left[bin].simd_gt(0.5).select(f32x8::splat(simd, bin_start(bin).0), middle);
             let sounding = left[bin].simd_gt(END_SHARE);
             end = sounding.select(f32x8::splat(simd, bin_start(bin + 1).0), end);
             last = if sounding.any_true() { bin } else { last };
         }
         let bins = first..(last + 1 + BINS_PAST_END).min(TIME_BINS);
         let amplitudes = &self.amplitudes[first];
-        let mut allowed = [zero; RUNGS];
-        for (allowed, from) in allowed.iter_mut().zip(self.needed_from) {
-            *allowed = (end - bin_start(first).0).simd_gt(from).select(one, zero);
+        let (mut allowed, start) = ([zero; RUNGS], bin_start(first).0);
+        let reach = ((middle - start) * BUILD_UP_REACH).max((end - start) * REACH[0]).min((end - start) * REACH[1]);
+        for (allowed, below) in allowed.iter_mut().zip(self.below) {
+            *allowed = reach.simd_gt(below).select(one, zero);
         }
 
         let (mut rows, mut targets, mut weights) = ([[zero; RUNGS]; TIME_BINS], [zero; TIME_BINS], [zero; TIME_BINS]);
@@ -123,7 +135,8 @@ impl Tables {
             let inverse = one / (left[bin] + FLOOR);
             let half = inverse.sqrt();
             let eighth = half.sqrt().sqrt();
-            let weight = half / eighth * PRIOR.sqrt();
+            let (prior, hush) = (half / eighth, f32x8::splat(simd, HUSH * OVER) / (left[bin].max(zero) + OVER));
+            let weight = (prior * prior * PRIOR + hush).sqrt();
             weights[bin] = inverse / eighth;
             targets[bin] = energy[bin].sqrt() * weight;
             for rung in 0..RUNGS {

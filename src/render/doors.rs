@@ -7,6 +7,7 @@ use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
 
 use super::convolver::Row;
 use super::lanes::{LANES, Lanes, floats, floats_mut, flush};
+use super::playing::ease;
 use super::shelves::{POLES, SHELVES};
 use super::{BLOCK, ladder};
 use crate::snapshot::{Doorway, MOST_DOORWAYS};
@@ -118,12 +119,13 @@ impl Muffler {
         };
         let from = self.weights.unwrap_or(*goal).load(simd);
         let to = (goal.load(simd) - from).mul_add(SMOOTHING, from);
-        let (change, feedback, mut states) =
-            ((to - from) * (1.0 / BLOCK as f32), self.feedback.load(simd), self.states.load(simd));
+        let (change, feedback, mut states) = (to - from, self.feedback.load(simd), self.states.load(simd));
         let is_input = f32x8::from_fn(simd, |lane| lane as f32).simd_eq(POLES as f32);
         for (frame, (out, &sample)) in (1i32..).zip(floats_mut(out).iter_mut().zip(floats(input))) {
             let sample = f32x8::splat(simd, sample);
-            let terms: [f32; LANES] = (is_input.select(sample, states) * change.mul_add(frame as f32, from)).to_array();
+            // A door that is flung open raises a tail tenfold in a few blocks, where a corner would click.
+            let weights = change.mul_add(ease(frame as f32 / BLOCK as f32), from);
+            let terms: [f32; LANES] = (is_input.select(sample, states) * weights).to_array();
             *out = ((terms[0] + terms[4]) + (terms[2] + terms[6])) + ((terms[1] + terms[5]) + (terms[3] + terms[7]));
             states = states.mul_add(feedback, sample);
         }

@@ -21,7 +21,7 @@ fn played(rate: u32, frames: usize) -> Vec<f32> {
     mixer.play(SOURCE, impulse(), Play::default()).unwrap();
     mixer
         .start(
-            None,
+            nextroom::render::Outlet::Music,
             nextroom::render::Signal::Clip(tone(200)),
             Play { gain: 1e-4, ..LOOP },
             nextroom::render::Start::After(0),

@@ -34,13 +34,16 @@ fn bin_of(frame: usize) -> usize {
     bin_at(Seconds((frame as f32 + 0.5) / RATE as f32)).min(TIME_BINS - 1)
 }
 
-/// What the renderer makes of a curve, and what the curve itself measures.
-fn compare(energies: &[f64]) -> [f64; 4] {
+fn with_curve(energies: &[f64]) -> Heard {
     let mut bins = [0.0; TIME_BINS];
     energies.iter().enumerate().for_each(|(frame, energy)| bins[bin_of(frame)] += energy);
     let envelope: Envelope = bins.map(|energy| Energy::splat(energy as f32));
-    let heard = wet(Reverberation { envelope, ..room(1.0, Vec3::ZERO) });
-    let samples = &response(Layout::Omni, &only(heard), energies.len() as f64 / RATE + 0.02)[0];
+    wet(Reverberation { envelope, ..room(1.0, Vec3::ZERO) })
+}
+
+/// What the renderer makes of a curve, and what the curve itself measures.
+fn compare(energies: &[f64]) -> [f64; 4] {
+    let samples = &response(Layout::Omni, &only(with_curve(energies)), energies.len() as f64 / RATE + 0.02)[0];
     assert!(energy(&samples[..959]) < 1e-10, "it sounds before the onset");
     let (found, expected) = (Decay::of(&samples[960..], MIDS), Decay::new(energies));
     [
@@ -63,6 +66,28 @@ fn single_and_double_slopes_keep_their_level_decay_and_clarity() {
     let doubles = [[(0.3, 1.0), (1.5, 0.1)], [(0.5, 1.0), (3.0, 0.02)], [(0.2, 1.0), (6.0, 0.01)]].map(Vec::from);
     let holds = |slopes: &Vec<_>| check(&format!("{slopes:?}"), compare(&curve(slopes, &[])), [0.1, 3.0, 3.0, 0.4]);
     assert_eq!(singles.iter().chain(&doubles).filter(|slopes| !holds(slopes)).count(), 0);
+}
+
+#[test]
+fn a_tail_that_builds_up_has_no_slower_one_hidden_under_it() {
+    let sixty_down = |energies: &[f64]| {
+        let (total, mut left) = (energies.iter().sum::<f64>(), 0.0);
+        energies
+            .iter()
+            .rposition(|energy| {
+                left += energy;
+                left > 1e-6 * total
+            })
+            .unwrap() as f64
+    };
+    for time in [0.45, 0.6, 0.8, 1.0, 1.3, 1.7] {
+        let energies = curve(&[(time, 1.0)], &[time; 3]);
+        let samples = &response(Layout::Omni, &only(with_curve(&energies)), 4.0 * time)[0];
+        let rendered = Vec::from_iter(band(&samples[960..], MIDS).into_iter().map(|sample| f64::from(sample).powi(2)));
+        let ratio = sixty_down(&rendered) / sixty_down(&energies);
+        println!("{time} s through 3 more: 60 dB down after {ratio:.2} times as long");
+        assert!((0.85..1.25).contains(&ratio), "{time} s: {ratio}");
+    }
 }
 
 #[test]
