@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use super::engine::Remote;
 use super::games::Outbox;
-use crate::protocol::{GameId, LONGEST_MESSAGE, Reply, Request, Stream, VERSION, Wire};
+use crate::protocol::{Change, GameId, LONGEST_MESSAGE, Reply, Request, Stream, VERSION, Wire};
 
 /// How long a client may take to say Hello, to go on with a message, or to take the reason that it is cut off.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -56,7 +56,7 @@ async fn converse(game: GameId, wire: &mut Wire, engine: &Remote) -> io::Result<
 
     let [frames, questions] =
         [FRAMES, QUESTIONS].map(|[most, least]| Room { free: Semaphore::new(most).into(), most, least });
-    let (mut next, mut unread, mut heard) = (None, 0, Instant::now());
+    let (mut next, mut unread, mut heard, mut last) = (None, 0, Instant::now(), LastFrame::default());
     loop {
         if next.is_none() {
             next = wire.pop::<Request>()?;
@@ -78,7 +78,7 @@ async fn converse(game: GameId, wire: &mut Wire, engine: &Remote) -> io::Result<
                 return refuse(format!("half a message came, and then nothing for {PATIENCE:?}"));
             }
             Some(room) = async { room?.await } => {
-                if let Some((request, _)) = next.take() {
+                if let Some((request, _)) = next.take().filter(|(request, _)| !last.is_repeated_by(request, engine)) {
                     engine.call(move |engine| engine.receive(game, request, Some(room)));
                 }
             }
@@ -111,6 +111,27 @@ fn push(wire: &mut Wire, reply: Reply) -> io::Result<()> {
         }
         _ if wire.unsent() > MOST_UNSENT => refuse(format!("{MOST_UNSENT} bytes of replies are unread")),
         (pushed, _) => pushed,
+    }
+}
+
+/// The last request, if it only placed things while the engine was at rest, and which rest that was.
+#[derive(Default)]
+struct LastFrame(Option<(u64, Vec<Change>)>);
+
+impl LastFrame {
+    /// Whether a request says the same again, with nothing changed since, so that the engine needn't be woken for it.
+    fn is_repeated_by(&mut self, request: &Request, engine: &Remote) -> bool {
+        let now = match request {
+            Request::Frame(changes) => {
+                engine.rest().zip(Some(changes)).filter(|_| changes.iter().all(Change::only_places))
+            }
+            _ => None,
+        };
+        let repeated = now.is_some() && now == self.0.as_ref().map(|(rest, changes)| (*rest, changes));
+        if !repeated {
+            self.0 = now.map(|(rest, changes)| (rest, changes.clone()));
+        }
+        repeated
     }
 }
 

@@ -4,6 +4,8 @@
 //! one for [`Notice`]s. All run on the engine's thread, so whatever is slow goes through [`Response::later`].
 
 use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::design::Design;
@@ -80,17 +82,30 @@ impl Response {
 
 /// Reaches the engine from any thread.
 #[derive(Clone)]
-pub struct Remote(Sender<Call>);
+pub struct Remote {
+    calls: Sender<Call>,
+    /// Zero while the engine is awake.
+    rest: Arc<AtomicU64>,
+}
 
 impl Remote {
     pub fn new() -> (Self, Receiver<Call>) {
         let (calls, inbox) = mpsc::channel();
-        (Self(calls), inbox)
+        (Self { calls, rest: Arc::default() }, inbox)
     }
 
     /// It is dropped if the engine has ended.
     pub fn call(&self, call: impl FnOnce(&mut Engine) + Send + 'static) {
-        let _ = self.0.send(Box::new(call));
+        let _ = self.calls.send(Box::new(call));
+    }
+
+    /// While the engine has nothing to do, a number that is the same for as long as nothing has changed.
+    pub fn rest(&self) -> Option<u64> {
+        Some(self.rest.load(Relaxed)).filter(|&rest| rest != 0)
+    }
+
+    pub fn set_rest(&self, rest: Option<u64>) {
+        self.rest.store(rest.unwrap_or(0), Relaxed);
     }
 }
 

@@ -162,7 +162,7 @@ impl Engine {
             }
             (Request::Frame(changes), _) => {
                 // Most games place everything in every frame, whether it has moved or not.
-                let idle = self.pace.is_asleep() && self.reports.is_empty() && changes.iter().all(Change::only_places);
+                let idle = self.is_idle() && changes.iter().all(Change::only_places);
                 self.make_changes(caller, changes);
                 if idle && self.simulation.is_settled() { self.pace.sleep() } else { self.pace.step() }
             }

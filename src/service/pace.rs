@@ -65,6 +65,7 @@ impl Engine {
         tracing::info!("back end: {}; playing to {}", self.simulation.tracer(), self.status().output);
         self.pace.wake();
         while !self.pace.quit {
+            self.remote.set_rest(self.is_idle().then_some(self.pace.updates));
             let due = self.pace.gap.map_or(ticked + TICK, |gap| (updated + gap).min(ticked + TICK));
             if let Ok(call) = inbox.recv_timeout(due.saturating_duration_since(Instant::now())) {
                 let began = Instant::now();
@@ -93,6 +94,11 @@ impl Engine {
         let recorded = self.recorder.map_or(Ok(()), Recorder::finish);
         played?;
         recorded
+    }
+
+    /// Whether a frame that moves nothing would need no update.
+    pub fn is_idle(&self) -> bool {
+        self.pace.is_asleep() && self.reports.is_empty()
     }
 
     fn timed_update(&mut self) {

@@ -116,17 +116,32 @@ fn four_listeners_each_hear_their_own_and_a_camera_decides_only_directions() {
 
 #[test]
 fn a_service_where_nothing_moves_stops_updating_until_something_does() {
-    let mut game = embed();
+    let mut game = launch(&["--layout=omni"]);
+    let mut tool = Client::connect(game.socket().unwrap()).unwrap();
+    let place = |client: &mut Client, place| {
+        client.set_source(0, place);
+        client.commit();
+    };
     game.load_level(two_rooms());
     game.set_listener(HERE, AHEAD);
     game.set_source(0, THERE);
     step(&mut game, 100);
-    let asleep = eventually(|| {
-        let before = game.status().wait().unwrap();
-        let after = status_when(&mut game, |status| status.frames > before.frames + 24_000);
-        (after.updates == before.updates).then_some(after)
-    });
-    game.set_source(0, HERE);
-    game.commit();
-    status_when(&mut game, |status| status.segments > asleep.segments);
+    let fall_asleep = |tool: &mut Client, meanwhile: &mut dyn FnMut()| {
+        eventually(|| {
+            let before = tool.status().wait().unwrap();
+            let after = eventually(|| {
+                meanwhile();
+                tool.status().wait().ok().filter(|status| status.frames > before.frames + 24_000)
+            });
+            (after.updates == before.updates).then_some(after)
+        })
+    };
+    let asleep = fall_asleep(&mut tool, &mut || place(&mut game, THERE));
+    tool.act_for(game.game());
+    place(&mut tool, HERE);
+    status_when(&mut tool, |status| status.segments > asleep.segments);
+    let asleep = fall_asleep(&mut tool, &mut || {});
+    // The frame that changed nothing before now moves the source back.
+    place(&mut game, THERE);
+    status_when(&mut tool, |status| status.segments > asleep.segments);
 }
