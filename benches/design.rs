@@ -3,12 +3,14 @@
 //! `cargo bench --bench design -- [LEVEL] [--sources N]`
 
 mod common;
+#[path = "common/crowd_options.rs"]
+mod crowd_options;
 
 use std::error::Error;
-use std::path::PathBuf;
 
 use clap::Parser;
 use common::thread_time;
+use crowd_options::Options;
 use glam::{DVec3, Quat};
 use nextroom::design::{CellDesign, Compression, Curve, PortalDesign, Scope, SoundDesign};
 use nextroom::drive::{Crowd, Walker, busiest_place};
@@ -22,17 +24,6 @@ const UPDATES: usize = 100;
 const PLACES: usize = 32;
 
 type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
-
-#[derive(Parser)]
-struct Options {
-    /// A mesh or scene file. Without one, the demo's level.
-    level: Option<PathBuf>,
-    #[arg(long, default_value_t = 1024)]
-    sources: usize,
-    /// Cargo passes this.
-    #[arg(long, hide = true)]
-    bench: bool,
-}
 
 struct Run {
     simulation: Simulation,

@@ -3,12 +3,14 @@
 //! `cargo bench --bench direct -- [LEVEL] [--sources N]`
 
 mod common;
+#[path = "common/crowd_options.rs"]
+mod crowd_options;
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Parser;
 use common::thread_time;
+use crowd_options::Options;
 use glam::{Vec3, vec3};
 use nextroom::cells::Cells;
 use nextroom::paths::{DirectMemory, Place, Router, Space};
@@ -28,17 +30,6 @@ const SOURCE_SPEED: f32 = 1.5;
 const COMPARED_EVERY: usize = 40;
 /// Decibels, against a source 1 m away, above which a source counts as loud, and as audible.
 const THRESHOLDS: [f32; 2] = [-30.0, -50.0];
-
-#[derive(Parser)]
-struct Options {
-    /// A mesh or scene file. Without one, 16 x 16 rooms are generated.
-    level: Option<PathBuf>,
-    #[arg(long, default_value_t = 1024)]
-    sources: usize,
-    /// Cargo passes this.
-    #[arg(long, hide = true)]
-    bench: bool,
-}
 
 /// Rooms of 6 x 3 x 6 m, with a doorway at some place in each wall.
 fn rooms(side: u8, random: &mut fastrand::Rng) -> Level {

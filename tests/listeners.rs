@@ -94,6 +94,20 @@ fn less_effort_traces_less_and_sounds_much_the_same() {
 }
 
 #[test]
+fn a_crowd_that_arrives_together_spreads_its_turns_over_the_updates() {
+    let mut simulation = simulation(two_rooms(plaster()), Backend::Cpu);
+    let crowd = Vec::from_iter((0..1000).map(|index| [9.0 + 0.001 * f64::from(index), 1.5, 4.0]));
+    listen(&mut simulation, HERE, &crowd, 2);
+    let budget = simulation.budget();
+    let usual = budget.source_rays + budget.listener_rays + budget.cache_rays;
+    for _ in 0..20 {
+        simulation.update();
+        let rays = simulation.statistics().rays;
+        assert!((usual * 2 / 3..usual * 4 / 3).contains(&rays), "{rays} of {usual}");
+    }
+}
+
+#[test]
 fn a_still_scene_settles_and_any_change_wakes_it() {
     let mut simulation = simulation(two_rooms(plaster()), Backend::Cpu);
     let changes: [fn(&mut Simulation); 4] = [

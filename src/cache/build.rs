@@ -15,6 +15,7 @@ use super::{Cache, Region};
 use crate::cells::{CellId, Cells, Portal};
 use crate::geometry::sampling::{Spread, hash_all, point_on};
 use crate::geometry::{Bounds, area_vector};
+use crate::memory::enlarge_pages;
 use crate::scene::Level;
 use crate::trace::{BUCKETS, Batch, BoxKey, Gate, Gates, PatchIndex, Tracer, Walls, World};
 
@@ -100,6 +101,7 @@ impl Cache {
             was.extend((0..gate.nodes()).map(|node| Some(first? + node)));
         }
         cache.links = vec![Link::LOST; cache.nodes.last().map_or(0, |node| node.links.end as usize)];
+        enlarge_pages(&cache.links);
         (cache, was)
     }
 

@@ -11,7 +11,7 @@ use super::links::Link;
 use super::{Field, add_delayed};
 use crate::emission::Aim;
 use crate::geometry::sampling::{fraction, hash};
-use crate::memory::prefetch;
+use crate::memory::{prefetch, prefetch_item};
 use crate::snapshot::{Envelope, TIME_BINS, bin_at};
 use crate::trace::{Hit, NOWHERE, Ray, Receiver};
 use crate::units::{Energy, Seconds};
@@ -24,6 +24,8 @@ const FEWEST_RAYS: usize = 96;
 const CLASSES: usize = 14;
 /// All rays give the level, but only about this many, drawn by what they bring, give its course in time.
 const SHAPING_RAYS: f32 = 384.0;
+/// How many of those ahead a zone is asked for.
+const AHEAD: usize = 3;
 /// The share of a directional source's power that all its rays carry, in case a narrow beam holds none of them.
 const SPILL: f32 = 1e-3;
 
@@ -104,14 +106,17 @@ impl Coupling {
         if hits.is_empty() || self.is_full(odometer, hits.len(), keeping.room) {
             return;
         }
-        let mut turn = Turn { odometer, rays: hits.len(), weight: 0.0 };
-        for (ray, hit) in rays.iter().zip(hits) {
-            let (weight, dither) = (weight(ray.direction), fraction(hash(hit.length.to_bits())));
-            turn.weight += weight;
-            self.links.push_back(Link::new(hit.node, Seconds::to_travel(hit.length), hit.energy * weight, dither));
-            self.departures.extend(keeping.directions.then_some((ray.direction, weight)));
+        let weights: Vec<f32> = rays.iter().map(|ray| weight(ray.direction)).collect();
+        if keeping.directions {
+            self.departures.extend(rays.iter().map(|ray| ray.direction).zip(weights.iter().copied()));
         }
-        self.turns.push_back(turn);
+        let mut links = vec![Link::LOST; hits.len()];
+        dispatch!(Level::new(), _ => for ((link, hit), &weight) in links.iter_mut().zip(hits).zip(&weights) {
+            let dither = fraction(hash(hit.length.to_bits()));
+            *link = Link::new(hit.node, Seconds::to_travel(hit.length), hit.energy * weight, dither);
+        });
+        self.links.extend(&links);
+        self.turns.push_back(Turn { odometer, rays: hits.len(), weight: weights.iter().sum() });
         while let Some(&oldest) = self.turns.front().filter(|_| self.turns.len() > 1) {
             let stale = odometer - oldest.odometer > STALE.into() && self.rays() - oldest.rays >= FEWEST_RAYS;
             if !stale && self.rays() <= keeping.room {
@@ -200,16 +205,20 @@ impl Coupling {
             class.step = (mean / (SHAPING_RAYS * mean / gathered.heading.w).ceil()).max(f32::MIN_POSITIVE);
             class.passed = 0.5 * class.step;
         }
+        // From here on, each has how many times it was drawn in place of its energy.
+        brought.retain_mut(|(mean, class, _)| {
+            let Class { step, passed, .. } = &mut classes[*class as usize];
+            *passed += *mean;
+            *mean = (*passed / *step).floor();
+            *passed -= *mean * *step;
+            *mean > 0.0
+        });
         let mut shapes = [Envelope::default(); CLASSES];
-        for (mean, class, zone) in brought {
-            let Class { step, passed, .. } = &mut classes[class as usize];
-            *passed += mean;
-            if *passed >= *step {
-                let (times, zone) = ((*passed / *step).floor(), &deposits.zones[zone as usize].bins);
-                *passed -= times * *step;
-                let weight = ratio(Energy::splat(times), sum(zone));
-                shapes[class as usize].iter_mut().zip(zone).for_each(|(sum, &bin)| *sum += bin * weight);
-            }
+        for (index, &(times, class, zone)) in brought.iter().enumerate() {
+            brought.get(index + AHEAD).into_iter().for_each(|&(.., later)| prefetch_item(&deposits.zones, later));
+            let zone = &deposits.zones[zone as usize].bins;
+            let weight = ratio(Energy::splat(times), sum(zone));
+            shapes[class as usize].iter_mut().zip(zone).for_each(|(sum, &bin)| *sum += bin * weight);
         }
         for (class, shape) in classes.iter().zip(&mut shapes).filter(|(class, _)| class.energy.mean() > 0.0) {
             let scale = ratio(class.energy, sum(shape));

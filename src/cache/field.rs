@@ -19,6 +19,8 @@ use crate::units::Energy;
 const MEMORY: f32 = 0.2;
 /// The most of what was found before that an update keeps.
 const MOST_KEPT: f32 = 0.975;
+/// The first walks after a jump have little to be averaged with, so they are this many times as long.
+const FIRST_WALKS: [usize; 3] = [3, 2, 2];
 /// Metres along the edge of a zone's box.
 const ZONE_SIZE: f32 = 6.0;
 /// Energy that has faded to this is dropped, before it slows the arithmetic.
@@ -74,6 +76,8 @@ pub struct Field {
     pub(super) deposits: Deposits,
     /// The weight of the latest update.
     weight: f32,
+    /// How many came before it, since the listener jumped.
+    walks: usize,
     walk: Walk,
 }
 
@@ -109,7 +113,7 @@ impl Field {
         let tallies = cache.regions.iter().map(|region| Tally { flux: 0.0, per_measure: region.measure.recip() });
         let zones = vec![Zone::default(); zones.len()];
         let deposits = Deposits { stops, zones, tallies: tallies.collect(), total: 0.0 };
-        Self { deposits, weight: 1.0, walk: Walk::default() }
+        Self { deposits, weight: 1.0, walks: 0, walk: Walk::default() }
     }
 
     /// Adds a walk of about `hops` hops from the listener's rays. It has `moved` metres since the last,
@@ -122,8 +126,8 @@ impl Field {
         } else {
             self.weight /= kept;
         }
-        // With nothing to be averaged with, a walk needs to be longer.
-        let hops = if self.deposits.total == 0.0 { 2 * hops } else { hops };
+        self.walks = if self.deposits.total == 0.0 { 0 } else { self.walks.saturating_add(1) };
+        let hops = hops * FIRST_WALKS.get(self.walks).unwrap_or(&1);
         self.deposits.total += self.weight;
         let each = 4.0 * PI * self.weight / rays.len() as f32;
         self.walk.run(&mut self.deposits, &cache.links, rays.iter().zip(hits), each, hops as f32);

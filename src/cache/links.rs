@@ -46,10 +46,14 @@ pub struct Link {
 impl Link {
     pub const LOST: Self = Self { node: NOWHERE, delay: Seconds(0.0), left: [0; 8] };
 
+    #[inline(always)]
     pub fn new(node: u32, delay: Seconds, left: Energy, dither: f32) -> Self {
-        let largest = left.bands().into_iter().fold(f32::MIN_POSITIVE, f32::max);
-        let exponent = largest.to_bits().div_ceil(1 << 23);
-        let mut left = left.0.map(|share| (share / f32::from_bits(exponent << 23) * 255.0 + dither) as u8);
+        // Positive floats sort as integers do.
+        let largest = left.bands().map(|band| band.to_bits() as i32).into_iter().fold(1 << 23, i32::max);
+        let exponent = (largest as u32).div_ceil(1 << 23);
+        let scaled = left * f32::from_bits(exponent << 23).recip() * 255.0 + Energy::splat(0.999 * (dither - 0.5));
+        // Adding 1.5 x 2²³ rounds a float into its low bits, and unlike a cast takes all lanes at once.
+        let mut left = (scaled + Energy::splat((3 << 22) as f32)).0.map(|share| share.to_bits() as u8);
         left[7] = exponent as u8;
         Self { node, delay, left }
     }

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Cache;
 use crate::cells::Cells;
+use crate::memory::enlarge_pages;
 use crate::trace::{Anchor, BoxKey, Gates, PatchIndex, Walls, World};
 
 type Patches = (Vec<(Vec3, Vec3)>, FxHashMap<BoxKey, Range<u32>>);
@@ -22,8 +23,9 @@ impl Cache {
 
     /// From [`Self::stored`], encoded, and the walls and cells that it was made for.
     pub(crate) fn restore(bytes: &[u8], walls: Arc<Walls>, cells: &Cells) -> postcard::Result<Self> {
-        let ((anchors, boxes), nodes, links, emitters, measures, regions): (Patches, _, _, _, _, _) =
+        let ((anchors, boxes), nodes, links, emitters, measures, regions): (Patches, _, Vec<_>, _, _, _) =
             postcard::from_bytes(bytes)?;
+        enlarge_pages(&links);
         let mut in_order = Vec::from_iter(&boxes);
         in_order.sort_by_key(|(_, nodes)| nodes.start);
         let patches = PatchIndex::new(in_order.into_iter().map(|(&key, nodes)| {

@@ -12,7 +12,7 @@ pub(super) const HALO: i32 = 4;
 /// The depth of the nodes that are farthest from surfaces. Each step is one node.
 pub(super) const DEEPEST: u8 = 3;
 /// Metres from a surface within which a point may be settled onto it.
-pub(super) const NEAR: f32 = 0.11;
+pub(crate) const NEAR: f32 = 0.11;
 const WIDTH: usize = (SIDE + 2 * HALO) as usize;
 /// In node spacings: a node nearer than this to a triangle is on neither side of it.
 const ON_SURFACE: f64 = 0.01;

@@ -21,6 +21,7 @@ mod section;
 mod solids;
 
 pub use graph::{Cell, CellId, Portal, PortalId};
+pub(crate) use lattice::NEAR;
 pub(crate) use {fan::Fan, placed::open_share};
 
 use std::sync::Arc;

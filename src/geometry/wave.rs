@@ -10,6 +10,7 @@ use glam::Vec3;
 use super::bvh::{LEAF, NO_TRIANGLE, child_bits};
 use super::meet::{Slabs, least};
 use super::{Bvh, Contact};
+use crate::memory::prefetch_item;
 
 /// Rays under way at once. More would crowd the nodes out of the first-level cache.
 const SEATS: usize = 64;
@@ -18,6 +19,9 @@ const WINDOW: usize = 8;
 /// The entries of a stack, which make a seat five cache lines long. The lowest [`WINDOW`] are padding. A ray that
 /// needs more, which is rare, is cast on its own.
 const DEPTH: usize = 52;
+
+/// How many seats ahead a node is asked for. A column has room for that many past its last.
+const AHEAD: usize = 6;
 
 /// A ray for a [`Wave`], and then its result.
 #[derive(Clone, Copy, Debug, Zeroable)]
@@ -178,11 +182,14 @@ impl Wave {
         *count += 1;
     }
 
-    /// Pushes the children that each ray enters.
+    /// Pushes the children that each ray enters. Meanwhile it asks for later nodes, and for the packets of the next step.
     #[inline(always)]
     fn open_nodes<S: Simd>(&mut self, simd: S, bvh: &Bvh, child_bits: u32) {
         let (nodes, distance_bits) = (&bvh.nodes[..], !child_bits & u32::MAX >> 1);
-        for (offset, index) in self.at_nodes.iter() {
+        let packets = &self.at_packets.visits.0[..self.at_packets.count.min(SEATS)];
+        for (at, (offset, index)) in self.at_nodes.iter().enumerate() {
+            prefetch_item(nodes, self.at_nodes.visits.0[at + AHEAD]);
+            packets.get(at).into_iter().for_each(|&packet| prefetch_item(&bvh.packets, packet));
             let (seat, node) = (self.seats.at(offset), &nodes[index]);
             let height = seat.height;
             if height > DEPTH - 8 {

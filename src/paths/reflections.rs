@@ -8,6 +8,7 @@ use super::reflector::Reflector;
 use super::spreading;
 use crate::emission::Aim;
 use crate::geometry::sampling::hash_all;
+use crate::memory::prefetch;
 use crate::snapshot::Arrival;
 use crate::trace::{Face, Hit, Image, ImageHit, MOST_ORDER, Walls};
 use crate::units::{BANDS, Energy, Seconds};
@@ -157,6 +158,11 @@ impl Reflections {
     /// How many it has.
     pub fn count(&self) -> usize {
         self.known.len()
+    }
+
+    /// Asks for the memory of the first arrivals, which are all that a source in a crowd has.
+    pub(crate) fn prefetch(&self) {
+        prefetch(&self.known[..self.known.len().min(2)]);
     }
 
     /// Notes what a source's rays suggest, and a few guesses of up to `most_order`, for [`Self::send`].

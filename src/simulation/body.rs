@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 
+use crate::cells::NEAR;
 use crate::paths::{Place, Space};
 
 /// Metres. A longer move between two updates is a jump, not motion.
@@ -47,10 +48,14 @@ impl Body {
             return;
         }
         let bvh = &space.walls.bvh;
-        let (position, cell) = space.cells.settle(bvh, space.level.to_local(self.wanted));
+        let wanted = space.level.to_local(self.wanted);
+        let open = space.cells.open_cell(wanted);
+        let (position, cell) = open.map_or_else(|| space.cells.settle(bvh, wanted), |cell| (wanted, Some(cell)));
         let distance = position.distance(self.place.position);
         // What was learnt on one side of a wall is no guide to the other, however near.
-        let reachable = self.settled.is_some() && distance < JUMP && bvh.is_clear(self.place.position, position);
+        // A point whose cell is known without a ray has no surface near it.
+        let is_clear = || open.is_some() && distance < NEAR || bvh.is_clear(self.place.position, position);
+        let reachable = self.settled.is_some() && distance < JUMP && is_clear();
         if reachable && distance < LURCH + 2.0 * self.stride {
             self.moved = distance + self.disturbance;
             self.odometer += f64::from(self.moved);

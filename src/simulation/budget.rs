@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::Simulation;
+use crate::geometry::sampling::fraction;
 use crate::range::{RangeError, within};
 use crate::trace::Tracer;
 
@@ -45,7 +46,7 @@ impl Budget {
         source_rays: 6144,
         cache_rays: 256,
         images: 1536,
-        hops: 80_000,
+        hops: 44_000,
         gathers: 96,
         taps: 512,
     };
@@ -179,6 +180,11 @@ impl Simulation {
 pub struct Savings(f32);
 
 impl Savings {
+    /// With a start that depends on a source's serial number. Were all to start from nothing, those with like incomes
+    /// would take their turns together, and every few updates would have twice the work.
+    pub fn staggered(serial: u32, least: usize) -> Self {
+        Self(fraction(serial.wrapping_mul(0x9E37_79B9)) * least as f32)
+    }
     /// Adds to them. If they now cover `least`, spends up to `most` and returns that; else returns zero.
     pub fn spend(&mut self, income: f32, least: usize, most: usize) -> usize {
         self.0 += income;

@@ -108,7 +108,7 @@ impl Ear {
         let reverberation = Reverberation { revision: u64::from(serial) << 32, ..Reverberation::default() };
         let epoch = serial.wrapping_mul(0x9E37_79B9);
         self.snapshot.sources.push(Heard { epoch, reverberation, ..Heard::silent(id) });
-        self.sources.push(Source::new());
+        self.sources.push(Source::new(serial));
     }
 
     /// Whether more updates would change nothing, until something moves.
@@ -144,8 +144,11 @@ impl Ear {
                 router.listen(space, listener.place);
                 rays.listener = Receiver::new(&space.walls.bvh, listener.place.position);
             }
-            (sources.par_iter_mut().with_min_len(CHUNK))
-                .for_each(|(source, heard)| source.step(space, listener, router, rate, budget, heard));
+            sources.par_chunks_mut(CHUNK).for_each(|chunk| {
+                chunk.iter().for_each(|(source, heard)| source.prefetch_direct(heard));
+                chunk.iter_mut().for_each(|(source, _)| source.body.step(space));
+                chunk.iter_mut().for_each(|(source, heard)| source.step(space, listener, router, rate, budget, heard));
+            });
             let claims = sources.iter().map(|(source, _)| (source.claims, source.is_new()));
             let shared = Shared::new(budget, listener, count, claims);
             statistics.finish(Stage::Paths, clock);
@@ -172,8 +175,10 @@ impl Ear {
         statistics.times[Stage::Compose as usize] += composing;
 
         let (clock, late) = (&mut Instant::now(), Late { acoustics, field, changed: from_listener > 0, air });
-        (sources.par_iter_mut().with_min_len(CHUNK))
-            .for_each(|(source, heard)| source.finish(&shared, &late, images, heard));
+        sources.par_chunks_mut(CHUNK).for_each(|chunk| {
+            chunk.iter().for_each(|(source, heard)| source.prefetch_reflections(heard));
+            chunk.iter_mut().for_each(|(source, heard)| source.finish(&shared, &late, images, heard));
+        });
         statistics.finish(Stage::Gather, clock);
     }
 

@@ -12,6 +12,7 @@ use super::emitter::Emitter;
 use super::shared::{Claims, Shared};
 use crate::cache::{Coupling, Field, Gathered, Keeping, add_delayed, onset};
 use crate::geometry::Bounds;
+use crate::memory::prefetch;
 
 use crate::paths::{DirectMemory, Reflections, Router, Space, outside_radius};
 use crate::snapshot::{Envelope, Heard, Reverberation};
@@ -35,6 +36,7 @@ const ECHOES: f32 = 0.4;
 
 #[derive(Default)]
 pub struct Source {
+    serial: u32,
     pub body: Body,
     pub emitter: Emitter,
     pub claims: Claims,
@@ -68,13 +70,14 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new() -> Self {
-        Self { favour: 1.0, ..Self::default() }
+    pub fn new(serial: u32) -> Self {
+        let (for_rays, for_gathering) = (Savings::staggered(serial, TURN.start), Savings::staggered(serial, 1));
+        Self { serial, favour: 1.0, for_rays, for_gathering, ..Self::default() }
     }
 
     /// One in the same place that knows nothing yet.
     pub fn afresh(&self) -> Self {
-        let mut new = Self { emitter: self.emitter.clone(), ..Self::new() };
+        let mut new = Self { emitter: self.emitter.clone(), ..Self::new(self.serial) };
         new.body.wanted = self.body.wanted;
         new
     }
@@ -105,7 +108,19 @@ impl Source {
         self.direct.claim() * self.favour.clamp(1e-4, 1e4).sqrt().sqrt()
     }
 
-    /// Follows its own motion and the listener's, and finds its direct sound with `rate` rays for each unit of its claim.
+    /// Asks for the memory that [`Self::step`] will wait on.
+    pub fn prefetch_direct(&self, heard: &Heard) {
+        self.direct.prefetch();
+        prefetch(&heard.arrivals);
+    }
+
+    /// The same for [`Self::finish`].
+    pub fn prefetch_reflections(&self, heard: &Heard) {
+        self.reflections.prefetch();
+        prefetch(&heard.arrivals);
+    }
+
+    /// Once its body and the listener have moved, finds its direct sound with `rate` rays for each unit of its claim.
     pub fn step(
         &mut self,
         space: Space,
@@ -115,7 +130,6 @@ impl Source {
         budget: &Budget,
         heard: &mut Heard,
     ) {
-        self.body.step(space);
         if self.body.jumped() {
             self.coupling = Coupling::default();
         }

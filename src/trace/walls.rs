@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::records::{Face, Surface};
 use crate::geometry::sampling::hash_all;
 use crate::geometry::{Bvh, Triangle, area_vector};
+use crate::memory::enlarge_pages;
 use crate::scene::{Level, Material};
 use crate::units::Energy;
 
@@ -32,11 +33,11 @@ impl Walls {
     pub fn new(level: &Level) -> Self {
         let faces =
             level.triangles.iter().zip(&level.material_of).map(|(triangle, &material)| face(triangle, material));
-        Self {
-            bvh: Bvh::new(&level.triangles),
-            faces: faces.collect(),
-            surfaces: level.materials.iter().map(surface).collect(),
-        }
+        let (bvh, faces) = (Bvh::new(&level.triangles), faces.collect::<Vec<_>>());
+        enlarge_pages(&bvh.nodes);
+        enlarge_pages(&bvh.packets);
+        enlarge_pages(&faces);
+        Self { bvh, faces, surfaces: level.materials.iter().map(surface).collect() }
     }
 
     /// The triangles of several parts, in order. Their faces' indices are into `materials`.

@@ -144,6 +144,8 @@ enum NrOutlet
     NR_OUTLET_PLACE,
     // Straight to the output, with no propagation.
     NR_OUTLET_MUSIC,
+    // From NrPlay.bearing, which turns with the head, with no propagation.
+    NR_OUTLET_HEAD,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -361,6 +363,13 @@ typedef struct NrPose {
     float scale[3];
 } NrPose;
 
+// A direction from the listener's head, whatever the game's axes. It may have any length but zero.
+typedef struct NrBearing {
+    float right;
+    float up;
+    float ahead;
+} NrBearing;
+
 // Something to play, and how. Start from nr_default_play(). docs/playback.md is the manual.
 typedef struct NrPlay {
     // What it plays, unless it is a stream.
@@ -372,6 +381,7 @@ typedef struct NrPlay {
     NrOutlet outlet;
     uint32_t source;
     struct NrPlace place;
+    struct NrBearing bearing;
     // For NR_OUTLET_PLACE, the group whose design it has, or NULL.
     const char *group;
     // Frames at 48 kHz from when its frame of changes takes effect. The gaps between one frame's plays are exact.
@@ -924,6 +934,9 @@ NrResult nr_stop_source(NrClient client, uint32_t source);
 // Removes a source once it has finished playing, unless it is placed again first.
 NrResult nr_release_source(NrClient client, uint32_t source);
 
+// Sets a factor on the amplitude of all that the service plays, tails and music included. It glides there in 25 ms.
+NrResult nr_set_master_gain(NrClient client, float gain);
+
 // Clip 0 on source 0: once, at once and as it is.
 struct NrPlay nr_default_play(void);
 
@@ -936,6 +949,9 @@ NrResult nr_set_voice_gain(NrClient client, NrVoice voice, float gain, float fad
 
 // Sets the factor on its speed, from 1/16 to 8.
 NrResult nr_set_voice_pitch(NrClient client, NrVoice voice, float pitch);
+
+// Moves a voice that plays on NR_OUTLET_HEAD.
+NrResult nr_set_voice_bearing(NrClient client, NrVoice voice, struct NrBearing bearing);
 
 // Holds its place in silence, or goes on.
 NrResult nr_pause_voice(NrClient client, NrVoice voice, bool paused);

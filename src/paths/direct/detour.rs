@@ -11,6 +11,8 @@ use super::sheaf::{LANES, Sheaf};
 const FIRST_REACH: f32 = 1.5;
 /// The most edges that one search considers.
 const MOST_EDGES: usize = 192;
+/// Steps through the tree of wedges that a search may take to choose them, for each ray that it may cast.
+const STEPS_PER_RAY: usize = 80;
 /// Metres added to the rank of an edge that doesn't stand in the way: it only helps to reach another.
 const ASIDE: f32 = 0.7;
 
@@ -34,7 +36,7 @@ pub fn window(detour: f32) -> f32 {
 pub fn detours(probe: &Probe, from: Knot, to: Knot, limits: Limits) -> Vec<Vec<Knot>> {
     let straight = from.air.distance(to.air);
     let (mut reach, mut found) = (FIRST_REACH.min(limits.detour), Vec::new());
-    while let Some(edges) = candidates(probe, from, to, reach) {
+    while let Some(edges) = candidates(probe, from, to, Limits { detour: reach, ..limits }) {
         let (ways, was_found) =
             (search(probe, from, to, &edges, Limits { detour: reach, ..limits }), !found.is_empty());
         found = if ways.is_empty() { found } else { ways };
@@ -49,8 +51,8 @@ pub fn detours(probe: &Probe, from: Knot, to: Knot, limits: Limits) -> Vec<Vec<K
 
 /// The wedges that a way of some detour could touch. Of many, the long and the near are kept. None if there are so
 /// many that only the portals could tell which matter.
-fn candidates(probe: &Probe, from: Knot, to: Knot, detour: f32) -> Option<Vec<u32>> {
-    let straight = from.air.distance(to.air);
+fn candidates(probe: &Probe, from: Knot, to: Knot, Limits { detour, rays, .. }: Limits) -> Option<Vec<u32>> {
+    let (straight, most_steps) = (from.air.distance(to.air), MOST_STEPS.min(STEPS_PER_RAY * rays));
     let (mut ranked, ends) = (Vec::with_capacity(MOST_EDGES), [from.air, to.air].map(Knot::free));
     let (mut sheaf, mut indices, mut lane) = (Sheaf::default(), [0; LANES], 0);
     let mut rank = |sheaf: &mut Sheaf, indices: &[u32; LANES]| {
@@ -61,7 +63,7 @@ fn candidates(probe: &Probe, from: Knot, to: Knot, detour: f32) -> Option<Vec<u3
         }));
         sheaf.clear();
     };
-    let steps = probe.edges.within_reach(from.air, to.air, straight + detour, |index, wedge| {
+    let steps = probe.edges.within_reach(from.air, to.air, straight + detour, most_steps, |index, wedge| {
         (indices[lane], lane) = (index, (lane + 1) % LANES);
         if sheaf.push(wedge) {
             rank(&mut sheaf, &indices);
@@ -69,7 +71,7 @@ fn candidates(probe: &Probe, from: Knot, to: Knot, detour: f32) -> Option<Vec<u3
     });
     rank(&mut sheaf, &indices);
     probe.charge(2 * steps);
-    if steps > MOST_STEPS {
+    if steps > most_steps {
         return None;
     }
     if ranked.len() > MOST_EDGES {

@@ -4,6 +4,7 @@
 //! and zero as one turns into the other. Distances are taken along the whole string, so that nothing steps when
 //! another bend comes or goes.
 
+use std::cell::Cell;
 use std::f32::consts::SQRT_2;
 
 use glam::Vec3;
@@ -16,6 +17,8 @@ use crate::units::{BAND_CENTRES, Energy, SOUND_SPEED};
 
 /// Metres of clearance past which an edge takes nothing, in any band.
 const CLEAR: f32 = 1.0;
+/// Metres of it past which one takes nothing from a point source: there the lowest band is at [`ZONE_EDGE`].
+const CLEAR_OF_A_POINT: f32 = 0.78;
 /// Metres. The lit side's zone is no wider than if the nearer end were this far off, so that however far the ends
 /// are, 1 kHz passes whole through the middle of a doorway.
 const WIDEST_ZONE: f32 = 1.8;
@@ -243,20 +246,28 @@ fn point_at(string: &[Knot], mut along: f32) -> Vec3 {
 fn passed(probe: &Probe, string: &[Knot], leg: usize, total: f32, found: &mut Vec<Screen>) {
     let (from, to, before) = (string[leg], string[leg + 1], length(&string[..=leg]));
     let (heading, span) = (to.point - from.point).normalize_and_length();
-    let mut near = Vec::new();
-    probe.charge(probe.edges.near(from.point, to.point, CLEAR, |index, wedge| {
-        if !wedge.on_rod && Some(index) != from.wedge && Some(index) != to.wedge {
-            let (on_leg, on_edge) = nearest(from.point, heading, span, wedge);
-            let gap = from.point + heading * on_leg - wedge.point(on_edge);
-            let is_in_solid = wedge.heights(from.point + heading * on_leg).iter().all(|&height| height < -STANDOFF);
-            if gap.length_squared() < CLEAR * CLEAR && !is_in_solid {
-                near.push((index, on_leg, on_edge, gap));
+    let (mut near, radius) = (Vec::new(), Cell::new(if probe.radius.get() > 0.0 { CLEAR } else { CLEAR_OF_A_POINT }));
+    let keep_nearest = |near: &mut Vec<(u32, f32, f32, Vec3)>| {
+        radius
+            .set(near.select_nth_unstable_by_key(MOST_PASSED, |(.., gap)| gap.length_squared().to_bits()).1.3.length());
+        near.truncate(MOST_PASSED);
+    };
+    probe.charge(probe.edges.near(from.point, to.point, &radius, |index, wedge| {
+        let (on_leg, on_edge) = nearest(from.point, heading, span, wedge);
+        let gap = from.point + heading * on_leg - wedge.point(on_edge);
+        if gap.length_squared() < radius.get().powi(2)
+            && !wedge.on_rod
+            && ![from.wedge, to.wedge].contains(&Some(index))
+            && wedge.heights(from.point + heading * on_leg).iter().any(|&height| height >= -STANDOFF)
+        {
+            near.push((index, on_leg, on_edge, gap));
+            if near.len() == MOST_PASSED + MOST_PASSED / 2 {
+                keep_nearest(&mut near);
             }
         }
     }));
     if near.len() > MOST_PASSED {
-        near.select_nth_unstable_by_key(MOST_PASSED, |(.., gap)| gap.length_squared().to_bits());
-        near.truncate(MOST_PASSED);
+        keep_nearest(&mut near);
     }
     for (index, on_leg, on_edge, gap) in near {
         let (wedge, (reach, odds)) = (probe.wedge(index), zone(before + on_leg, total));

@@ -1,5 +1,6 @@
 //! A tree of a level's wedges.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -141,25 +142,33 @@ impl Edges {
         steps
     }
 
-    /// Visits the wedges within some radius of a segment, and some beyond. Returns the steps taken.
+    /// Visits the wedges within some radius of a segment, and some beyond. The visitor may shrink the radius. Returns
+    /// the steps taken.
     #[inline]
-    pub(super) fn near(&self, from: Vec3, to: Vec3, radius: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
+    pub(super) fn near(&self, from: Vec3, to: Vec3, radius: &Cell<f32>, visit: impl FnMut(u32, &Wedge)) -> usize {
         use glam::Vec3Swizzles;
         let (middle, arm) = (Vec3A::from(0.5 * (from + to)), Vec3A::from(0.5 * (to - from)));
-        let (reach, sweep) = (arm.abs(), arm.abs() + radius);
-        let slack = radius * (arm.yzx() * arm.yzx() + arm.zxy() * arm.zxy()).map(f32::sqrt);
+        let (reach, slack) = (arm.abs(), (arm.yzx() * arm.yzx() + arm.zxy() * arm.zxy()).map(f32::sqrt));
         // The separating axes of a box and a segment.
         let enters = |centre: Vec3A, half: Vec3A| {
-            let (gap, room) = (centre - middle, half.yzx() * reach.zxy() + half.zxy() * reach.yzx() + slack);
-            (gap.abs().cmple(half + sweep) & gap.cross(arm).abs().cmple(room)).all()
+            let (gap, room) =
+                (centre - middle, half.yzx() * reach.zxy() + half.zxy() * reach.yzx() + slack * radius.get());
+            (gap.abs().cmple(half + reach + radius.get()) & gap.cross(arm).abs().cmple(room)).all()
         };
         self.walk(MOST_STEPS, enters, visit)
     }
 
     /// Visits the wedges that a way of some length between two points could touch, and some more. Returns the steps
-    /// taken.
+    /// taken, and stops once they pass `most_steps`.
     #[inline]
-    pub(super) fn within_reach(&self, from: Vec3, to: Vec3, length: f32, visit: impl FnMut(u32, &Wedge)) -> usize {
+    pub(super) fn within_reach(
+        &self,
+        from: Vec3,
+        to: Vec3,
+        length: f32,
+        most_steps: usize,
+        visit: impl FnMut(u32, &Wedge),
+    ) -> usize {
         // They are in an ellipsoid, whose points have `gap · pull(gap) < 1`.
         let (middle, arm) = (Vec3A::from(0.5 * (from + to)), Vec3A::from(0.5 * (to - from)));
         let (long, short) = (0.25 * length * length, (0.25 * length * length - arm.length_squared()).max(1e-4));
@@ -172,7 +181,7 @@ impl Edges {
             let least = (measure - half.dot(pull.abs())).max(0.0);
             gap.abs().cmple(half + reach).all() & (least * least <= measure.max(1.0))
         };
-        self.walk(MOST_STEPS, enters, visit)
+        self.walk(most_steps, enters, visit)
     }
 
     /// Visits the wedges that pierce a triangle, with the place along each and the weights there of the last two
@@ -209,7 +218,7 @@ impl Edges {
             let Some((centre, radius)) = ring else { return f32::INFINITY };
             let edge = wedge.point(0.5 * wedge.length);
             let mut farthest = 0f32;
-            self.near(centre, centre, radius, |_, other| {
+            self.near(centre, centre, &Cell::new(radius), |_, other| {
                 let at = wedge.along.dot(edge - other.start) / wedge.along.dot(other.along);
                 if (0.0..=other.length).contains(&at) && other.point(at).distance(centre) < radius {
                     farthest = farthest.max(other.point(at).distance(edge));

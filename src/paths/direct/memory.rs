@@ -11,6 +11,7 @@ use super::probe::{Knot, Probe};
 use super::strand::{Obstacle, Strand, Strands, obstacles};
 use super::taut::tighten;
 use super::{Edges, MOST_WAYS, Place, Router, Space};
+use crate::memory::prefetch;
 use crate::snapshot::Arrival;
 use crate::units::SOUND_SPEED;
 
@@ -131,6 +132,11 @@ impl DirectMemory {
         self.mending.moved += (radius - std::mem::replace(&mut self.radius, radius)).abs();
     }
 
+    /// Asks for the memory that each update reads.
+    pub(crate) fn prefetch(&self) {
+        prefetch(&self.taps);
+    }
+
     pub(super) fn arrivals(&self) -> impl Iterator<Item = Arrival> {
         self.taps.iter().map(Tap::arrival)
     }
@@ -179,7 +185,8 @@ impl DirectMemory {
         let (can_mend, can_search) = (self.mending.settle(income, moved), self.searching.settle(income, moved));
         // Once all is still, one more search leaves the source as a new one would be.
         let unsettled = moved == 0.0 && (self.searching.moved > 0.0 || thorough && self.hasty);
-        let search = can_search && (self.searching.moved > SEARCH_STALE || unsettled);
+        // A search brings mending with it, which may cost far more.
+        let search = can_search && can_mend && (self.searching.moved > SEARCH_STALE || unsettled);
         if !(urgent || search || can_mend && self.mending.moved > 0.0) {
             return;
         }
@@ -192,7 +199,8 @@ impl DirectMemory {
         if search || has.is_none() && had.is_some() || has > had && can_search {
             let before = probe.spent();
             router.search(probe, source, thorough, &mut self.strings);
-            (searching, self.hasty) = (probe.spent() - before, !thorough);
+            // One that can't wait puts off the next mending, as debt for searching wouldn't put off the next such.
+            (searching, self.hasty) = (if can_search { probe.spent() - before } else { 0 }, !thorough);
             self.searching.spend(searching);
         }
         let taps = blend(probe, &self.strings, ends, &mut self.strands);

@@ -25,7 +25,7 @@ int main(void) {
     FAILS(nr_next_event(client, NULL), NR_BAD_ARGUMENT, "is NULL");
     FAILS(nr_preset_axes(client, 99), NR_BAD_ARGUMENT, "`preset` is 99");
     FAILS(nr_set_axes(client, &(NrAxes){.forward = 6}), NR_BAD_ARGUMENT, "`forward` is 6");
-    FAILS(nr_start(client, &(NrPlay){.outlet = 3}, NULL), NR_BAD_ARGUMENT, "`outlet` is 3");
+    FAILS(nr_start(client, &(NrPlay){.outlet = 4}, NULL), NR_BAD_ARGUMENT, "`outlet` is 4");
     FAILS(nr_set_emission(client, 0, &(NrEmission){.pattern = 4}), NR_BAD_ARGUMENT, "`pattern` is 4");
     FAILS(nr_design_all(client, &(NrSoundDesign){.curve = 4}), NR_BAD_ARGUMENT, "`curve` is 4");
     OK(nr_set_sources(client, NULL, NULL, 0));
