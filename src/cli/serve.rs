@@ -39,6 +39,7 @@ impl Serve {
         let file = self.file.as_ref().map(Settings::load).transpose()?.unwrap_or_default();
         let scratch = Settings { cache: self.scratch.clone(), ..Settings::default() };
         let settings = Settings { threads, ..self.settings }.or(file).or(scratch).restarted(self.restarts);
+        settings.check()?;
         let path = settings.socket.as_ref().ok_or("there is no socket to listen on; give --socket PATH")?;
         let append = |path: &PathBuf| {
             check_output(path, self.level.iter().chain(&self.file)).map_err(|error| error.to_string())?;

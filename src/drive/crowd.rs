@@ -108,9 +108,11 @@ fn joined_to(cells: &Cells, start: Option<CellId>) -> Vec<bool> {
 /// Head height in the room with the most doorways, or failing that in the largest, in the game's world.
 pub fn busiest_place(acoustics: &Acoustics) -> DVec3 {
     let (cells, bvh) = (&acoustics.cells, &acoustics.space().walls.bvh);
-    let standing = cells.cells.iter().filter_map(|cell| {
+    let standing = (0..).map(CellId).zip(&cells.cells).filter_map(|(id, cell)| {
         let doorways = cell.portals.iter().filter(|portal| cells.portals[portal.0 as usize].narrows).count();
-        Some(((!cell.outdoors, doorways, cell.volume as u64), above_floor(bvh, cell.centre)?))
+        // The inside of a rock that is open underneath is a room too, but has no floor of its own.
+        let place = above_floor(bvh, cell.centre)?;
+        Some(((cells.locate(bvh, place) == Some(id), !cell.outdoors, doorways, cell.volume as u64), place))
     });
     acoustics.level.to_world(standing.max_by_key(|&(rank, _)| rank).map_or(Vec3::ZERO, |(_, place)| place))
 }

@@ -153,8 +153,8 @@ pub enum RenderError {
     /// [`MAX_OVERLAP`] is reached.
     #[error("source {id} is playing {MAX_OVERLAP} clips already, which is the limit", id = .0.0)]
     TooMuchOverlap(SourceId),
-    /// [`MAX_OVERLAP`] is reached by plays that have no source.
-    #[error("{MAX_OVERLAP} sounds are playing without a source already, which is the limit")]
+    /// [`MAX_OVERLAP`] is reached by music.
+    #[error("{MAX_OVERLAP} sounds are playing as music already, which is the limit")]
     TooMuchMusic,
     /// [`MAX_ON_HEAD`] is reached.
     #[error("{MAX_ON_HEAD} sounds are playing on the head already, which is the limit")]

@@ -66,7 +66,7 @@ pub struct Settings {
     /// Keeps the run's messages, levels and clips in this file, for `nextroom replay`
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
-    /// Adds the log to this file, in place of standard error
+    /// Adds the log to this .log or .txt file, in place of standard error
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,
 }
@@ -137,16 +137,23 @@ impl Settings {
         Effort { share: self.effort.unwrap_or(usual.share), gpu_ms: self.gpu_ms.unwrap_or(usual.gpu_ms) }
     }
 
-    pub(super) fn check(&self) -> Result<(), ServiceError> {
-        let is_wav = |end: &std::ffi::OsStr| end.eq_ignore_ascii_case("wav") || end.eq_ignore_ascii_case("amb");
+    /// Says what is wrong with them.
+    pub fn check(&self) -> Result<(), ServiceError> {
+        // A name with no extension will do.
+        let misnamed = |path: &&PathBuf, ends: [&str; 2]| {
+            path.extension().is_some_and(|end| !ends.iter().any(|wanted| end.eq_ignore_ascii_case(wanted)))
+        };
         let why = if self.hrtf.is_some() && self.layout.unwrap_or_default() != Layout::Binaural {
             "hrtf is for the binaural layout".into()
         } else if let Some(threads) = self.threads.filter(|threads| !(1..=1024).contains(threads)) {
             format!("threads is {threads}, and must be from 1 to 1024")
         } else if let Some(order) = self.image_order.filter(|&order| order > MOST_ORDER as u32) {
             format!("the image order is {order}, and must be from 0 to {MOST_ORDER}")
-        } else if let Some(wav) = self.wav.as_ref().filter(|wav| !wav.extension().is_none_or(is_wav)) {
+        } else if let Some(wav) = self.wav.as_ref().filter(|wav| misnamed(wav, ["wav", "amb"])) {
             format!("{}: the name must end in .wav or .amb", wav.display())
+        } else if let Some(log) = self.log.as_ref().filter(|log| misnamed(log, ["log", "txt"])) {
+            // It is written to before a level names its files, so only this keeps it out of a mesh or a sound.
+            format!("{}: the log's name must end in .log or .txt", log.display())
         } else if self.wav.is_some() && self.wav == self.record {
             "wav and record name the same file".into()
         } else {

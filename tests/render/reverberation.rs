@@ -70,24 +70,23 @@ fn single_and_double_slopes_keep_their_level_decay_and_clarity() {
 
 #[test]
 fn a_tail_that_builds_up_has_no_slower_one_hidden_under_it() {
-    let sixty_down = |energies: &[f64]| {
-        let (total, mut left) = (energies.iter().sum::<f64>(), 0.0);
-        energies
+    let left_over = |time: f64| {
+        let energies = curve(&[(time, 1.0)], &[time; 3]);
+        let mut left = 0.0;
+        let seventy_down = energies
             .iter()
             .rposition(|energy| {
                 left += energy;
-                left > 1e-6 * total
+                left > 1e-7
             })
-            .unwrap() as f64
+            .unwrap();
+        let samples = &response(Layout::Omni, &only(with_curve(&energies)), 9.0)[0];
+        let rendered = band(&samples[960..], MIDS);
+        decibels(energy(&rendered[seventy_down..]) / energy(&rendered))
     };
-    for time in [0.45, 0.6, 0.8, 1.0, 1.3, 1.7] {
-        let energies = curve(&[(time, 1.0)], &[time; 3]);
-        let samples = &response(Layout::Omni, &only(with_curve(&energies)), 4.0 * time)[0];
-        let rendered = Vec::from_iter(band(&samples[960..], MIDS).into_iter().map(|sample| f64::from(sample).powi(2)));
-        let ratio = sixty_down(&rendered) / sixty_down(&energies);
-        println!("{time} s through 3 more: 60 dB down after {ratio:.2} times as long");
-        assert!((0.85..1.25).contains(&ratio), "{time} s: {ratio}");
-    }
+    let levels = [0.45, 0.6, 0.8, 1.0, 1.3, 1.7].map(left_over);
+    println!("when a build-up should be 70 dB down, it is at {levels:.0?}");
+    assert!(levels.iter().all(|&level| level < -55.0));
 }
 
 #[test]

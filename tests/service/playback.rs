@@ -199,21 +199,27 @@ fn a_new_service_has_the_master_gain_and_the_bearing_that_were_last_accepted() {
 }
 
 #[test]
-fn a_game_that_leaves_muted_does_not_mute_the_next() {
+fn a_game_that_leaves_muted_gives_the_master_gain_back_as_it_was() {
     let wav = tempfile::NamedTempFile::new().unwrap();
-    let mut next = launch(&["--layout=omni", "--wav", wav.path().to_str().unwrap()]);
-    let mut muted = Client::connect(next.socket().unwrap()).unwrap();
-    muted.set_master_gain(0.0);
-    assert!(complaints(&mut muted).is_empty());
-    for (clip, leaving) in [(0.75, Some(muted)), (0.5, None)] {
-        next.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![clip] });
-        let voice = next.start(Play::clip(0, Outlet::Music));
-        next.commit();
-        until_finished(&mut next, &[voice]);
-        listen(&mut next, 0.05);
-        drop(leaving);
-        status_when(&mut next, |status| status.connections == 1);
+    let mut game = launch(&["--layout=omni", "--wav", wav.path().to_str().unwrap()]);
+    game.load_clip(0, Sound::Samples { rate: 48_000, samples: vec![0.5] });
+    let click = |game: &mut Client| {
+        let voice = game.start(Play::clip(0, Outlet::Music));
+        game.commit();
+        until_finished(game, &[voice]);
+        listen(game, 0.05);
+    };
+    for _ in 0..2 {
+        let mut muted = Client::connect(game.socket().unwrap()).unwrap();
+        muted.set_master_gain(0.0);
+        assert!(complaints(&mut muted).is_empty());
+        click(&mut game);
+        drop(muted);
+        status_when(&mut game, |status| status.connections == 1);
+        click(&mut game);
+        game.set_master_gain(0.25);
+        assert!(complaints(&mut game).is_empty());
     }
-    next.close().unwrap();
-    assert_eq!(Vec::from_iter(samples_of(wav.path()).into_iter().filter(|&sample| sample != 0.0)), [0.5]);
+    game.close().unwrap();
+    assert_eq!(Vec::from_iter(samples_of(wav.path()).into_iter().filter(|&sample| sample != 0.0)), [0.5, 0.125]);
 }

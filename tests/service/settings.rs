@@ -42,3 +42,16 @@ fn a_mistake_in_it_is_named() {
         assert!(load(&bytes).err().is_none_or(|why| why.to_string().starts_with(file.path().to_str().unwrap())));
     }
 }
+
+#[test]
+fn the_log_is_never_added_to_a_mesh_that_a_scene_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let [scene, mesh] = ["hut.toml", "hut.obj"].map(|name| folder.path().join(name));
+    let triangle = "v 0 0 0\nv 3 0 0\nv 0 3 0\nf 1 2 3\n";
+    std::fs::write(&mesh, triangle).unwrap();
+    std::fs::write(&scene, "version = 1\n[[mesh]]\nfile = 'hut.obj'\n").unwrap();
+    let mut serve = Server::command(&folder.path().join("socket"));
+    let (status, why) = run(serve.arg("--exit-with-stdin").arg(scene).arg("--log").arg(&mesh));
+    assert!(status == Some(1) && why.contains("hut.obj: the log's name"), "{why}");
+    assert_eq!(std::fs::read_to_string(mesh).unwrap(), triangle);
+}

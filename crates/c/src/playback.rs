@@ -89,7 +89,8 @@ pub extern "C" fn nr_release_source(client: NrClient, source: u32) -> NrResult {
     change(client, |client| client.release_source(source))
 }
 
-/// Sets a factor on the amplitude of all that the service plays, tails and music included. It glides there in 25 ms.
+/// Sets a factor on the amplitude of all that the service plays, tails and music included. It glides, nine tenths of the way
+/// in 25 ms.
 #[unsafe(no_mangle)]
 pub extern "C" fn nr_set_master_gain(client: NrClient, gain: f32) -> NrResult {
     change(client, |client| client.set_master_gain(gain))
@@ -111,7 +112,7 @@ pub enum NrOutlet {
 }
 
 /// A direction from the listener's head, whatever the game's axes. It may have any length but zero.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct NrBearing {
     pub right: f32,
@@ -137,6 +138,7 @@ pub struct NrPlay {
     pub outlet: MaybeUninit<NrOutlet>,
     pub source: u32,
     pub place: NrPlace,
+    /// For NR_OUTLET_HEAD. By default, straight ahead.
     pub bearing: NrBearing,
     /// For NR_OUTLET_PLACE, the group whose design it has, or NULL.
     pub group: Text,
@@ -191,7 +193,7 @@ pub extern "C" fn nr_default_play() -> NrPlay {
         outlet: MaybeUninit::new(NrOutlet::NrOutletSource),
         source: 0,
         place: NrPlace::default(),
-        bearing: NrBearing::default(),
+        bearing: NrBearing { right: 0.0, up: 0.0, ahead: 1.0 },
         group: Text::null(),
         start: 0,
         start_by_clock: false,

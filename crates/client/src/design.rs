@@ -170,14 +170,14 @@ impl SoundDesign {
     /// Names the first setting that is out of range.
     pub fn check(&self) -> Result<(), DesignError> {
         self.curve.iter().try_for_each(Curve::check)?;
-        within("`occlusion`", &self.occlusion, STRENGTHS)?;
-        within("`diffraction`", &self.diffraction, STRENGTHS)?;
-        within("`dry`", &self.dry, GAINS)?;
-        within("`early`", &self.early, GAINS)?;
-        within("`late`", &self.late, GAINS)?;
-        within("`doppler`", &self.doppler, STRENGTHS)?;
-        within("`priority`", &self.priority, PRIORITIES)?;
-        within("`cutoff`", &self.cutoff, GAINS)?;
+        within("`occlusion`", self.occlusion, STRENGTHS)?;
+        within("`diffraction`", self.diffraction, STRENGTHS)?;
+        within("`dry`", self.dry, GAINS)?;
+        within("`early`", self.early, GAINS)?;
+        within("`late`", self.late, GAINS)?;
+        within("`doppler`", self.doppler, STRENGTHS)?;
+        within("`priority`", self.priority, PRIORITIES)?;
+        within("`cutoff`", self.cutoff, GAINS)?;
         let Compression { ratio, pivot, boost } = self.compression.unwrap_or_default();
         within("`ratio`", [ratio], RATIOS)?;
         within("`pivot`", [pivot], GAINS)?;
@@ -207,7 +207,7 @@ impl CellDesign {
     pub fn check(&self) -> Result<(), DesignError> {
         within("`wet`", [self.wet], GAINS)?;
         within("`decay`", [self.decay], DECAYS)?;
-        Ok(within("`tone`", &self.tone, GAINS)?)
+        Ok(within("`tone`", self.tone, GAINS)?)
     }
 }
 
@@ -230,6 +230,6 @@ impl PortalDesign {
     /// Names the first setting that is out of range.
     pub fn check(&self) -> Result<(), DesignError> {
         within("`gain`", [self.gain], GAINS)?;
-        Ok(within("`filter`", &self.filter, GAINS)?)
+        Ok(within("`filter`", self.filter, GAINS)?)
     }
 }

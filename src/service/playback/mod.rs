@@ -9,8 +9,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::engine::{Caller, Engine, Notice, Outcome, Response};
-use crate::protocol::playback::{Change, Event, Question, Sound};
+use crate::protocol::playback::{Change, Event, GAINS, Question, Sound};
 use crate::protocol::{self, Answer, GameId};
+use crate::range::within;
 use crate::render::Mixer;
 use crate::snapshot::{Snapshot, SourceId};
 use crate::sound::{self, Clip};
@@ -28,8 +29,8 @@ pub struct Playback {
     released: FxHashSet<SourceId>,
     voices: Voices,
     links: FxHashMap<(GameId, u32), Link>,
-    /// The connection that set the master gain.
-    master: Option<GameId>,
+    /// Each connection that has set the master gain, with its last value. The latest is last, and holds.
+    master_gains: Vec<(GameId, f32)>,
 }
 
 impl Playback {
@@ -48,8 +49,8 @@ impl Engine {
                 if let Some((_, voice)) = name.filter(|name| self.playback.voices.has(name)) {
                     return Err(format!("voice {} is playing already", voice.0).into());
                 }
-                // Not as it goes, or a muted game's last tails would be heard.
-                if self.playback.master.take_if(|master| self.games.caller(*master).is_none()).is_some() {
+                // Not as the last of them goes, or a muted game's tails would be heard.
+                if self.playback.master_gains.is_empty() {
                     self.mixer.set_master_gain(1.0)?;
                 }
                 let finished = voice.map(|voice| protocol::Event::Playback(Event::Finished(voice)));
@@ -77,8 +78,10 @@ impl Engine {
                 self.pace.starting = true;
             }
             Change::MasterGain(gain) => {
-                self.mixer.set_master_gain(gain).map_err(|error| format!("the master gain: {error}"))?;
-                self.playback.master = Some(caller.owner);
+                within("the master gain", [gain], GAINS)?;
+                self.mixer.set_master_gain(gain)?;
+                self.playback.master_gains.retain(|&(game, _)| game != caller.game);
+                self.playback.master_gains.push((caller.game, gain));
             }
             Change::CloseLink { link } => {
                 self.playback.links.remove(&(caller.owner, link)).ok_or_else(|| no_link(link))?;
@@ -138,6 +141,12 @@ impl Engine {
                 self.playback.clips.retain(|&(owner, _), _| owner != game);
                 self.playback.links.retain(|&(owner, _), _| owner != game);
                 self.playback.voices.forget(&mut self.mixer, game);
+                self.playback.master_gains.retain(|&(other, _)| other != game);
+                self.playback
+                    .master_gains
+                    .last()
+                    .into_iter()
+                    .for_each(|&(_, gain)| _ = self.mixer.set_master_gain(gain));
             }
             _ => {}
         }

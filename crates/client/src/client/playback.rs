@@ -65,7 +65,8 @@ impl Client {
         self.playback(Change::ReleaseSource { source });
     }
 
-    /// Sets a factor on the amplitude of all that the service plays, tails and music included. It glides there in 25 ms.
+    /// Sets a factor on the amplitude of all that the service plays, tails and music included. It glides, nine tenths of the way
+    /// in 25 ms.
     pub fn set_master_gain(&mut self, gain: f32) {
         self.playback(Change::MasterGain(gain));
     }

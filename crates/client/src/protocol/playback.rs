@@ -68,7 +68,7 @@ pub struct Bearing {
 impl Bearing {
     /// As a unit vector, with -Z ahead, +Y up and +X to the right. None if it is zero or isn't finite.
     pub fn unit(self) -> Option<glam::Vec3> {
-        glam::Vec3::new(self.right, self.up, -self.ahead).try_normalize()
+        Some(glam::Vec3::new(self.right, self.up, -self.ahead).as_dvec3().try_normalize()?.as_vec3())
     }
 }
 

@@ -132,7 +132,7 @@ fn engine(ui: &mut Ui, session: &mut Session) {
     let rows = [
         ("Audio load", format!("{:.0} % of a core", 100.0 * status.audio_load), status.audio_load > HEAVY_LOAD),
         ("Underruns", status.underruns.to_string(), status.underruns > 0),
-        ("Voices", format!("{} of {} sources", status.voices, status.sources), false),
+        ("Voices", format!("{}, with {} sources", status.voices, status.sources), false),
         (
             "Thinned, dropped",
             format!("{}, {}", status.voices_reduced, status.voices_dropped),
