@@ -6,6 +6,7 @@ use glam::{DVec3, Vec3};
 
 use crate::cells::{CellId, Cells};
 use crate::geometry::Bvh;
+use crate::inspect::Survey;
 use crate::simulation::{Acoustics, UPDATE_RATE};
 
 /// Metres from its centre that a crowd keeps within.
@@ -105,14 +106,14 @@ fn joined_to(cells: &Cells, start: Option<CellId>) -> Vec<bool> {
     joined
 }
 
-/// Head height in the room with the most doorways, or failing that in the largest, in the game's world.
+/// Head height in the room with the most doorways, or failing that in the largest, in the game's world. The
+/// insides of solids come last.
 pub fn busiest_place(acoustics: &Acoustics) -> DVec3 {
     let (cells, bvh) = (&acoustics.cells, &acoustics.space().walls.bvh);
-    let standing = (0..).map(CellId).zip(&cells.cells).filter_map(|(id, cell)| {
+    let hollow = Survey::new(&acoustics.level, bvh, cells, 1).hollow;
+    let standing = cells.cells.iter().zip(hollow).filter_map(|(cell, hollow)| {
         let doorways = cell.portals.iter().filter(|portal| cells.portals[portal.0 as usize].narrows).count();
-        // The inside of a rock that is open underneath is a room too, but has no floor of its own.
-        let place = above_floor(bvh, cell.centre)?;
-        Some(((cells.locate(bvh, place) == Some(id), !cell.outdoors, doorways, cell.volume as u64), place))
+        Some(((!hollow, !cell.outdoors, doorways, cell.volume as u64), above_floor(bvh, cell.centre)?))
     });
     acoustics.level.to_world(standing.max_by_key(|&(rank, _)| rank).map_or(Vec3::ZERO, |(_, place)| place))
 }
