@@ -170,6 +170,9 @@ def voices_per_core(simulator: Simulator, hrtf: c_void_p, update: dict[str, Any]
     buffers = [phonon.Buffer() for _ in range(7)]
     for buffer, channels in zip(buffers, (1, 1, 2, 2, CHANNELS, CHANNELS, 2), strict=True):
         api.iplAudioBufferAllocate(context, channels, FRAMES, byref(buffer))
+        # It doesn't clear them, and those that are mixed into could start with numbers that aren't finite.
+        for channel in range(channels):
+            ctypes.memset(buffer.data[channel], 0, 4 * FRAMES)
     dry, filtered, ears, mix, wet, bus, decoded = map(byref, buffers)
     convolving = simulator.reverb == phonon.CONVOLUTION
     settings = byref(phonon.ReflectionSettings(simulator.reverb, SECONDS * RATE, CHANNELS))
