@@ -32,8 +32,9 @@ pub(crate) struct Leak {
 pub(crate) struct Survey {
     /// For each cell, seconds to fall by 60 dB in each band. Open air has none.
     pub decays: Vec<Option<[f32; BANDS]>>,
-    /// For each cell, whether it looks like the inside of a solid. This only tidies what is shown, so it may
-    /// trust winding: such a cell sees the backs of faces, in a level where other rooms see their fronts.
+    /// For each cell, whether it looks like the inside of a solid. This only tidies what is shown and chooses
+    /// where to measure, so it may trust winding: such a cell sees the backs of faces, in a level where other rooms
+    /// see their fronts.
     pub hollow: Vec<bool>,
     /// The largest first.
     pub leaks: Vec<Leak>,

@@ -142,11 +142,9 @@ impl Engine {
                 self.playback.links.retain(|&(owner, _), _| owner != game);
                 self.playback.voices.forget(&mut self.mixer, game);
                 self.playback.master_gains.retain(|&(other, _)| other != game);
-                self.playback
-                    .master_gains
-                    .last()
-                    .into_iter()
-                    .for_each(|&(_, gain)| _ = self.mixer.set_master_gain(gain));
+                if let Some(&(_, gain)) = self.playback.master_gains.last() {
+                    _ = self.mixer.set_master_gain(gain);
+                }
             }
             _ => {}
         }
